@@ -1,0 +1,125 @@
+stages:
+  # Hashes each stage's code, so that an edit or an upgrade reruns the stages that it affects.
+  fingerprint:
+    cmd: fewrank stage fingerprint
+    always_changed: true
+    outs:
+      - artifacts/fingerprints
+
+  ingest:
+    cmd: fewrank stage ingest
+    deps:
+      - artifacts/fingerprints/ingest
+      - data/raw
+    params: [language, relevant_grade, ingest]
+    outs:
+      - artifacts/data
+      - reports/bad_rows.csv
+
+  base:
+    cmd: fewrank stage base
+    deps:
+      - artifacts/fingerprints/base
+      - artifacts/data/language.json
+      - artifacts/data/probe.json
+    params: [models, quantize]
+    outs:
+      - artifacts/base
+
+  themes:
+    cmd: fewrank stage themes
+    deps:
+      - artifacts/fingerprints/themes
+      - artifacts/data/training_labels.jsonl
+      - artifacts/base/encoder
+    params: [themes, seed]
+    outs:
+      - artifacts/classifier
+
+  retriever:
+    cmd: fewrank stage retriever
+    deps:
+      - artifacts/fingerprints/retriever
+      - artifacts/data/language.json
+      - artifacts/data/documents.jsonl
+      - artifacts/data/training_queries.jsonl
+      - artifacts/base/encoder
+      - artifacts/classifier
+    params: [retriever, relevant_grade, seed]
+    outs:
+      - artifacts/retriever
+
+  index:
+    cmd: fewrank stage index
+    deps:
+      - artifacts/fingerprints/index
+      - artifacts/data/language.json
+      - artifacts/data/documents.jsonl
+      - artifacts/classifier
+      - artifacts/retriever/encoder
+    params: [index, store]
+    outs:
+      - artifacts/index
+
+  ranker:
+    cmd: fewrank stage ranker
+    deps:
+      - artifacts/fingerprints/ranker
+      - artifacts/data/training_queries.jsonl
+      - artifacts/base/reranker
+      - artifacts/retriever
+      - artifacts/index
+    params: [ranker, seed]
+    outs:
+      - artifacts/ranker
+
+  evaluate:
+    cmd: fewrank stage evaluate
+    deps:
+      - artifacts/fingerprints/evaluate
+      - artifacts/data
+      - artifacts/base
+      - artifacts/classifier
+      - artifacts/retriever
+      - artifacts/index
+      - artifacts/ranker
+    params: [report, relevant_grade, seed]
+    outs:
+      - reports/report.html
+      - reports/systems.csv
+      - reports/learning_curve.csv
+    metrics:
+      - reports/metrics.json
+
+  release:
+    cmd: fewrank stage release
+    deps:
+      - artifacts/fingerprints/release
+      - artifacts/data
+      - artifacts/base/reranker
+      - artifacts/classifier
+      - artifacts/retriever/encoder
+      - artifacts/index
+      - artifacts/ranker
+      - reports/metrics.json
+    params: [release]
+    outs:
+      - artifacts/live
+      # Being uncached, this also keeps DVC from replaying an old verdict in place of the gate.
+      - reports/verdict.json:
+          cache: false
+
+plots:
+  - systems:
+      template: bar_horizontal
+      title: nDCG@10 on test queries
+      x:
+        reports/systems.csv: ndcg_at_10
+      y:
+        reports/systems.csv: system
+  - learning_curve:
+      title: nDCG@10 on test queries, by the number of training queries
+      x:
+        reports/learning_curve.csv: training_queries
+      y:
+        reports/learning_curve.csv: ndcg_at_10

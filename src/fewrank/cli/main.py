@@ -1,0 +1,38 @@
+"""The command group, and the one place where errors become messages and exit codes."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from fewrank.cli.pipeline import check, init, run, stage
+from fewrank.cli.query import classify, search
+from fewrank.cli.releases import rollback, status
+from fewrank.errors import FewrankError
+
+
+@click.group(
+    commands=[init, check, run, search, classify, status, rollback, stage],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.option(
+    "-C",
+    "folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    default=".",
+    metavar="WORKSPACE",
+    help="Work in this workspace instead of the current folder.",
+)
+@click.version_option(package_name="fewrank")
+@click.pass_context
+def fewrank(context: click.Context, folder: Path) -> None:
+    """Tune, prove and release a search from a few theme labels and judged queries."""
+    context.obj = folder
+
+
+def main() -> None:
+    try:
+        fewrank(prog_name="fewrank")
+    except (FewrankError, OSError) as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(1)

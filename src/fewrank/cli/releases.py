@@ -1,0 +1,52 @@
+"""Commands that show and switch releases."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from fewrank.cli.output import json_option, print_json, print_line
+from fewrank.workspace import Workspace
+
+
+@click.command()
+@json_option
+@click.pass_obj
+def status(folder: Path, as_json: bool) -> None:
+    """List the releases, oldest first, and say which is live."""
+    from fewrank.releases.registry import read_state
+
+    state = read_state(Workspace.at(folder))
+    if as_json:
+        releases = [
+            asdict(record) | {"rolled_back": record.id in state.rolled_back}
+            for record in state.releases
+        ]
+        print_json({"live": state.live, "releases": releases})
+        return
+    if not state.releases:
+        print_line("There is no release yet. Make one with `fewrank run`.")
+    for record in state.releases:
+        standing = "rolled back" if record.id in state.rolled_back else ""
+        figures = [
+            f"{title} {record.metrics[name] * 100:.1f}"
+            for name, title in (("ndcg_at_10", "nDCG@10"), ("theme_accuracy", "theme accuracy"))
+            if name in record.metrics
+        ]
+        standing = "live" if record.id == state.live else standing
+        print_line(
+            f"{record.id}  {record.promoted_at}  {standing:<11}  {', '.join(figures)}".rstrip()
+        )
+
+
+@click.command()
+@click.argument("release", required=False)
+@click.pass_obj
+def rollback(folder: Path, release: str | None) -> None:
+    """Make RELEASE live, or else the one before the live release, over today's documents."""
+    from fewrank.params import load_params
+    from fewrank.releases.switching import roll_back
+
+    workspace = Workspace.at(folder)
+    exact_up_to = load_params(workspace.params).index.exact_up_to
+    print_line(f"Live release: {roll_back(workspace, release, exact_up_to)}")

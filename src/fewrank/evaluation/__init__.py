@@ -1,0 +1,1 @@
+"""Scores runs against judgments and reports the result. It knows nothing of models."""

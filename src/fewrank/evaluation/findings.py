@@ -1,0 +1,84 @@
+"""Compares the runs of several systems on the test queries."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewrank.evaluation.comparison import Difference, paired_difference
+from fewrank.evaluation.metrics import novel, score_run
+from fewrank.records import Query, Run
+
+CANDIDATE = "Candidate"
+_MOVERS = 8
+
+
+@dataclass(frozen=True)
+class SystemScores:
+    """`gain` is in nDCG@10 over the best untuned system. Novel figures need novel queries."""
+
+    name: str
+    means: dict[str, float]
+    gain: Difference
+    novel_ndcg: float | None
+    novel_gain: Difference | None
+
+
+@dataclass(frozen=True)
+class Mover:
+    """A query, with its nDCG@10 under the best untuned system and under the candidate."""
+
+    text: str
+    before: float
+    after: float
+
+
+@dataclass(frozen=True)
+class Findings:
+    systems: list[SystemScores]
+    best_untuned: str
+    queries: int
+    novel_queries: int
+    gained: list[Mover]
+    lost: list[Mover]
+
+    def figures(self) -> dict[str, dict[str, float]]:
+        """Each system's figures by name."""
+        figures = {}
+        for system in self.systems:
+            gain = {f"gain_{end}": value for end, value in vars(system.gain).items()}
+            extra = {} if system.novel_ndcg is None else {"novel_ndcg_at_10": system.novel_ndcg}
+            values = system.means | gain | extra
+            figures[system.name] = {name: round(value, 5) for name, value in values.items()}
+        return figures
+
+
+def compare(
+    untuned: Mapping[str, Run],
+    tuned: Mapping[str, Run],
+    tested: Sequence[Query],
+    trained: Sequence[Query],
+    relevant_grade: int,
+) -> Findings:
+    """`tuned` ends with the run of the `CANDIDATE`."""
+    scores = {n: score_run(run, tested, relevant_grade) for n, run in {**untuned, **tuned}.items()}
+    ndcgs = {name: metrics["ndcg_at_10"] for name, metrics in scores.items()}
+    best = max(untuned, key=lambda name: ndcgs[name].mean())
+    is_novel = np.array(novel(tested, trained, relevant_grade))
+    systems = [
+        SystemScores(
+            name,
+            {metric: float(values.mean()) for metric, values in scores[name].items()},
+            paired_difference(own, ndcgs[best]),
+            float(own[is_novel].mean()) if is_novel.any() else None,
+            paired_difference(own[is_novel], ndcgs[best][is_novel]) if is_novel.any() else None,
+        )
+        for name, own in ndcgs.items()
+    ]
+    movers = sorted(
+        map(Mover, (query.text for query in tested), ndcgs[best], ndcgs[CANDIDATE]),
+        key=lambda mover: mover.after - mover.before,
+    )
+    gained = [mover for mover in movers[::-1][:_MOVERS] if mover.after > mover.before]
+    lost = [mover for mover in movers[:_MOVERS] if mover.after < mover.before]
+    return Findings(systems, best, len(tested), int(is_novel.sum()), gained, lost)

@@ -1,0 +1,33 @@
+"""Whether an optional step earns its place, and the record of why."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewrank.evaluation.comparison import paired_difference
+
+THEME_TUNING, QUERY_TUNING = "Encoder tuned on themes", "Encoder tuned on queries"
+MIN_QUERIES = 12
+"""With fewer training queries than this, nothing is learned from them and defaults stand."""
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    kept: bool
+    evidence: str
+
+
+def weigh(
+    name: str, new: NDArray[np.float64], old: NDArray[np.float64], at_least: float = 0.0
+) -> Step:
+    """Keep a step whose validation nDCG@10 is higher by `at_least` and by half a standard error."""
+    gain = paired_difference(new, old)
+    kept = gain.mean > max(at_least, (gain.mean - gain.low) / 4)
+    evidence = f"nDCG@10 {old.mean() * 100:.1f} to {new.mean() * 100:.1f}, {gain}"
+    return Step(name, kept, f"{evidence}, on {len(new)} validation queries")
+
+
+def too_few_queries(name: str, count: int, kept: bool = False) -> Step:
+    return Step(name, kept, f"not validated: {count} training queries, and it takes {MIN_QUERIES}")

@@ -1,0 +1,1 @@
+"""Turns the files in data/raw into validated records."""

@@ -1,0 +1,218 @@
+"""Reads a file of any supported format into rows of text that know their line."""
+
+import csv
+import io
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import date, datetime, time
+from itertools import islice
+from pathlib import Path
+from typing import TypeAlias
+
+import charset_normalizer
+import pyarrow
+import pyarrow.parquet
+from python_calamine import CalamineError, CalamineWorkbook
+
+from fewrank.errors import DataError
+from fewrank.ingest.tables import JUDGMENTS, Table
+
+Row: TypeAlias = tuple[int, dict[str, str] | str]
+"""A line number, with the row's cells by column or the reason why it cannot be read."""
+
+MAX_CELL_CHARACTERS = 20_000_000
+_HEADER_WITHIN = 20
+_DELIMITERS = ",\t;|"
+
+csv.field_size_limit(MAX_CELL_CHARACTERS)
+
+
+def read_rows(path: Path, table: Table) -> Iterator[Row]:
+    reader = _READERS.get(path.suffix.casefold())
+    if table is JUDGMENTS and reader in (None, _read_delimited) and _is_trec(path):
+        reader = _read_trec
+    if reader is None:
+        raise DataError(f"{path.name}: unknown format. Save it as one of {', '.join(_READERS)}.")
+    return reader(path, table)
+
+
+def read_lines(path: Path) -> Iterator[str]:
+    return _lines(_text(path))
+
+
+def _text(path: Path) -> str:
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    match = charset_normalizer.from_path(path, cp_isolation=encodings).best()
+    if match is None:
+        raise DataError(f"{path.name} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
+    return str(match).lstrip("\ufeff")
+
+
+def _lines(text: str) -> io.StringIO:
+    return io.StringIO(text, newline=None)
+
+
+def _read_delimited(path: Path, table: Table) -> Iterator[Row]:
+    text = _text(path)
+    top = list(islice(_lines(text[:100_000]), _HEADER_WITHIN))
+    delimiter = max(
+        _DELIMITERS,
+        key=lambda mark: max(
+            (_known_columns(next(csv.reader([line], delimiter=mark)), table) for line in top),
+            default=0,
+        ),
+    )
+    return _under_header(_split(path, text, delimiter), path, table)
+
+
+def _split(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, Sequence[str]]]:
+    reader = csv.reader(_lines(text), delimiter=delimiter, strict=True)
+    line = 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise DataError(
+            f"{path.name}, line {line}: {error}. Put quotes around a cell that holds a quote, "
+            f"and double the quotes inside it. A cell holds at most {MAX_CELL_CHARACTERS:,} "
+            "characters."
+        ) from error
+
+
+def _read_workbook(path: Path, table: Table) -> Iterator[Row]:
+    try:
+        book = CalamineWorkbook.from_path(path)
+        sheets = [book.get_sheet_by_name(name).to_python(False) for name in book.sheet_names]
+    except CalamineError as error:
+        raise DataError(f"{path.name} is not a readable workbook: {error}") from error
+    grids = [[[_cell(value) for value in row] for row in sheet] for sheet in sheets]
+    # Sheets without the table's columns are notes.
+    tables = [grid for grid in grids if any(_is_header(r, table) for r in grid[:_HEADER_WITHIN])]
+    for grid in tables or grids[:1]:
+        yield from _under_header(enumerate(grid, 1), path, table)
+
+
+def _read_parquet(path: Path, table: Table) -> Iterator[Row]:
+    try:
+        records = pyarrow.parquet.ParquetFile(path).read().to_pylist()
+    except pyarrow.ArrowException as error:
+        raise DataError(f"{path.name} is not a readable Parquet file: {error}") from error
+    return ((number, _from_record(record, table)) for number, record in enumerate(records, 1))
+
+
+# Numbers stay as they were written, so that the id 1.10 is not 1.1.
+_JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
+
+
+def _read_json_lines(path: Path, table: Table) -> Iterator[Row]:
+    for number, line in enumerate(read_lines(path), 1):
+        if line.strip():
+            try:
+                yield number, _from_record(_JSON.decode(line), table)
+            except (ValueError, RecursionError) as error:
+                yield number, f"invalid JSON ({error})"
+
+
+def _read_json(path: Path, table: Table) -> Iterator[Row]:
+    try:
+        records = _JSON.decode(_text(path))
+    except (ValueError, RecursionError) as error:
+        raise DataError(
+            f"{path.name} is not valid JSON ({error}). If each line is an object, name it .jsonl."
+        ) from error
+    if not isinstance(records, list):
+        raise DataError(f"{path.name} must hold a list of objects, one for each row.")
+    return ((number, _from_record(record, table)) for number, record in enumerate(records, 1))
+
+
+def _is_trec(path: Path) -> bool:
+    with path.open(errors="replace") as stream:
+        fields = stream.readline(1000).split()
+    return len(fields) == 4 and fields[3].lstrip("-").isdigit()
+
+
+def _read_trec(path: Path, table: Table) -> Iterator[Row]:
+    for number, line in enumerate(read_lines(path), 1):
+        match line.split():
+            case [query, _, document, grade]:
+                yield number, dict(zip(table.required, (query, document, grade), strict=True))
+            case [_, *_]:
+                yield number, "not the four fields of TREC qrels"
+
+
+def _known_columns(cells: Sequence[str], table: Table) -> int:
+    return len({table.column(cell) for cell in cells} & {*table.required, *table.optional})
+
+
+def _is_header(cells: Sequence[str], table: Table) -> bool:
+    return {table.column(cell) for cell in cells} >= set(table.required)
+
+
+def _under_header(
+    grid: Iterable[tuple[int, Sequence[str]]], path: Path, table: Table
+) -> Iterator[Row]:
+    """The rows below the header, which may itself stand below a title."""
+    rows = (row for row in grid if any(cell.strip() for cell in row[1]))
+    above: list[Sequence[str]] = []
+    for _, header in islice(rows, _HEADER_WITHIN):
+        if _is_header(header, table):
+            break
+        above.append(header)
+    else:
+        closest = max(above, key=lambda cells: _known_columns(cells, table), default=[])
+        missing = [name for name in table.required if name not in map(table.column, closest)]
+        raise DataError(
+            f"{path.name} has no column {', '.join(missing)}. Its header must name "
+            f"{', '.join(table.required)}; found: {', '.join(closest)[:200] or 'nothing'}."
+        )
+    columns = [table.column(cell) for cell in header]
+    if repeated := {name for name in columns if name and columns.count(name) > 1}:
+        raise DataError(f"{path.name} has the column {min(repeated)} twice. Rename one.")
+    for line, cells in rows:
+        if len(cells) > len(columns) and any(cells[len(columns) :]):
+            yield line, f"{len(cells)} cells under a header of {len(columns)}"
+        else:
+            yield line, dict(zip(columns, cells, strict=False))
+
+
+def _from_record(record: object, table: Table) -> dict[str, str] | str:
+    if not isinstance(record, dict):
+        return "not a JSON object"
+    # BEIR nests its metadata.
+    nested = record.pop("metadata") if isinstance(record.get("metadata"), dict) else {}
+    cells = {table.column(name): _cell(value) for name, value in (nested | record).items()}
+    try:
+        "".join(cells.values()).encode()
+    except UnicodeEncodeError:
+        return "half of a Unicode surrogate pair"
+    return cells
+
+
+def _cell(value: object) -> str:
+    match value:
+        case str():
+            return value
+        case None:
+            return ""
+        case float() if value != value:
+            return ""
+        case float() if value.is_integer():
+            return str(int(value))
+        case datetime() if value.time() == time():
+            return value.date().isoformat()
+        case date():
+            return value.isoformat()
+        case bool() | list() | dict():
+            return json.dumps(value, ensure_ascii=False, default=str)
+    return str(value)
+
+
+_READERS: dict[str, Callable[[Path, Table], Iterator[Row]]] = {
+    ".csv": _read_delimited,
+    ".tsv": _read_delimited,
+    ".jsonl": _read_json_lines,
+    ".json": _read_json,
+    ".parquet": _read_parquet,
+    ".xlsx": _read_workbook,
+}

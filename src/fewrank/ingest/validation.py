@@ -1,0 +1,48 @@
+"""Finds bad rows with Great Expectations. No other module imports it."""
+
+from dataclasses import dataclass
+
+import great_expectations as gx
+import pandas as pd
+from great_expectations import expectations
+from great_expectations.data_context.types.base import ProgressBarsConfig
+from great_expectations.expectations.expectation import Expectation
+
+
+@dataclass(frozen=True)
+class Rule:
+    expectation: Expectation
+    reason: str
+
+
+def present(column: str, reason: str) -> Rule:
+    return Rule(expectations.ExpectColumnValuesToNotBeNull(column=column), reason)
+
+
+def unique(column: str, reason: str) -> Rule:
+    return Rule(expectations.ExpectColumnValuesToBeUnique(column=column), reason)
+
+
+def matches(column: str, pattern: str, reason: str) -> Rule:
+    return Rule(expectations.ExpectColumnValuesToMatchRegex(column=column, regex=pattern), reason)
+
+
+def one_of(column: str, values: list[str], reason: str) -> Rule:
+    return Rule(expectations.ExpectColumnValuesToBeInSet(column=column, value_set=values), reason)
+
+
+def broken_rows(frame: pd.DataFrame, rules: list[Rule]) -> dict[int, str]:
+    """For each bad row's index label, the reason of the first rule that it breaks."""
+    context = gx.get_context(mode="ephemeral")
+    context.variables.progress_bars = ProgressBarsConfig(globally=False)
+    asset = context.data_sources.add_pandas("raw").add_dataframe_asset("rows")
+    batch = asset.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": frame})
+    reasons: dict[int, str] = {}
+    for rule in rules:
+        outcome = batch.validate(rule.expectation, result_format="COMPLETE")
+        # A rule that could not run reports no bad rows, which must not pass for clean data.
+        if not outcome.success and not outcome.result:
+            raise RuntimeError(f"Could not check for {rule.reason}: {outcome.exception_info}")
+        for index in outcome.result.get("unexpected_index_list", []):
+            reasons.setdefault(index, rule.reason)
+    return reasons

@@ -1,0 +1,1 @@
+"""Trained models as they are served: no torch and no pickle."""

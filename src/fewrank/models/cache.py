@@ -1,0 +1,37 @@
+"""Remembers model outputs on disk, in one SQLite shard for each model."""
+
+import hashlib
+import json
+import sqlite3
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from fewrank.records import Floats
+
+
+class OutputCache:
+    def __init__(self, folder: Path, fingerprint: str) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._shard = sqlite3.connect(folder / f"{fingerprint}.sqlite", timeout=60)
+        self._shard.executescript("""
+            PRAGMA journal_mode = WAL;
+            PRAGMA synchronous = NORMAL;
+            CREATE TABLE IF NOT EXISTS outputs (key BLOB PRIMARY KEY, value BLOB);
+        """)
+
+    def get(self, inputs: Sequence[tuple[str, str]]) -> dict[tuple[str, str], Floats]:
+        """The outputs known for these inputs."""
+        select = "SELECT value FROM outputs WHERE key = ?"
+        rows = ((item, self._shard.execute(select, [_key(item)]).fetchone()) for item in inputs)
+        return {item: np.frombuffer(row[0], np.float32) for item, row in rows if row}
+
+    def put(self, outputs: dict[tuple[str, str], Floats]) -> None:
+        rows = [(_key(item), output.tobytes()) for item, output in outputs.items()]
+        with self._shard:
+            self._shard.executemany("INSERT OR IGNORE INTO outputs VALUES (?, ?)", rows)
+
+
+def _key(item: tuple[str, str]) -> bytes:
+    return hashlib.blake2b(json.dumps(item).encode(), digest_size=16).digest()

@@ -1,0 +1,66 @@
+"""Runs an exported transformer with ONNX Runtime."""
+
+import json
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from tokenizers import Encoding
+
+from fewrank.records import Floats
+
+GRAPH_FILE = "serving.onnx"
+CARD_FILE = "serving.json"
+
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+_WORKERS = ThreadPoolExecutor(_CORES)
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    """What serving needs to know of a model folder. `fingerprint` changes when its output can."""
+
+    source: str
+    fingerprint: str
+    max_tokens: int
+    prompts: dict[str, str]
+    width: int
+    precision: str
+
+    @classmethod
+    def load(cls, folder: Path) -> "ModelCard":
+        return cls(**json.loads((folder / CARD_FILE).read_bytes()))
+
+    def save(self, folder: Path) -> None:
+        (folder / CARD_FILE).write_text(json.dumps(asdict(self), indent=2))
+
+
+class Network:
+    """Feeds each core one text at a time.
+
+    Nothing is padded, no core waits for another, and int8 activation scales come from the text
+    alone, so that its output does not depend on what else is being encoded.
+    """
+
+    def __init__(self, graph: Path) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 3
+        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._takes_types = len(self._session.get_inputs()) > 1
+
+    def __call__(self, encodings: Sequence[Encoding]) -> Floats:
+        """One output row for each encoding."""
+        spread = _WORKERS.map if len(encodings) > 1 else map
+        return np.concatenate(list(spread(self._run, encodings)))
+
+    def _run(self, encoding: Encoding) -> Floats:
+        inputs = {"input_ids": np.array([encoding.ids], np.int64)}
+        if self._takes_types:
+            inputs["token_type_ids"] = np.array([encoding.type_ids], np.int64)
+        output: Floats = self._session.run(None, inputs)[0]
+        return output

@@ -1,0 +1,1 @@
+"""Reads the DAG, runs its stages and makes workspaces."""

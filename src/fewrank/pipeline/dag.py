@@ -1,0 +1,73 @@
+"""Reads the stages from dvc.yaml and runs them one at a time. With `create`, it owns DVC."""
+
+import os
+import signal
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+from dvc.exceptions import DvcException
+from dvc.repo import Repo
+from dvc.stage import PipelineStage
+from filelock import FileLock, Timeout
+
+from fewrank.errors import WorkspaceError
+from fewrank.workspace import Workspace
+
+
+def stage_names(workspace: Workspace) -> list[str]:
+    """Each stage after those that it depends on."""
+    try:
+        with Repo(str(workspace.root)) as repo:
+            graph = repo.index.graph
+            # DVC's edges point upstream.
+            order = TopologicalSorter({stage: graph.successors(stage) for stage in graph})
+            return [
+                stage.name
+                for stage in order.static_order()
+                if isinstance(stage, PipelineStage) and Path(stage.path).parent == workspace.root
+            ]
+    except DvcException as error:
+        raise WorkspaceError(f"DVC cannot read the pipeline: {error}") from error
+
+
+def reproduce(workspace: Workspace, stage: str) -> bool:
+    """Bring one stage up to date, and say whether that took running it.
+
+    DVC does not look upstream here, so the caller keeps the order and stops at a failure.
+    """
+    # Stage commands name `fewrank`, which must be this installation's.
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
+    with subprocess.Popen(
+        [sys.executable, "-m", "dvc", "--wait-for-lock", "repro", "--single-item", stage],
+        cwd=workspace.root,
+        env=os.environ | {"PATH": path},
+        stdout=subprocess.PIPE,
+        start_new_session=True,
+    ) as process:
+        try:
+            output = process.communicate()[0]
+        except BaseException:
+            # Ending DVC alone would leave the stage running and writing.
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            raise
+    if process.returncode:
+        raise WorkspaceError(f"The {stage} stage failed. The live release has not changed.")
+    return b"Running stage" in output
+
+
+@contextmanager
+def only_run(workspace: Workspace) -> Iterator[None]:
+    """DVC unlocks while a stage works, so two runs could otherwise interleave."""
+    workspace.releases.mkdir(exist_ok=True)
+    try:
+        lock = FileLock(workspace.releases / ".run.lock").acquire(timeout=0)
+    except Timeout:
+        raise WorkspaceError("Another run is under way in this workspace. Wait for it.") from None
+    with lock:
+        yield

@@ -1,0 +1,82 @@
+"""The values that pass between fewrank's parts."""
+
+import unicodedata
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float32]
+Rows: TypeAlias = NDArray[np.int64]
+Split: TypeAlias = Literal["train", "valid", "test"]
+Run: TypeAlias = dict[str, list[str]]
+"""Document ids for each query id, best first."""
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """A document. `theme` is the one its owners gave it; `metadata` includes any title and date."""
+
+    id: str
+    text: str
+    metadata: dict[str, str] = field(default_factory=dict)
+    theme: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """An indexed piece of a document: a slice of its text, and the heading to read it under."""
+
+    text: str
+    heading: str = ""
+
+    @property
+    def content(self) -> str:
+        """What models and keyword search read."""
+        return f"{self.heading}\n{self.text}" if self.heading else self.text
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    text: str
+    theme: str
+    split: Split = "train"
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """A judged query. `grades` is keyed by document id; near-copies share a `group`."""
+
+    id: str
+    text: str
+    grades: dict[str, int]
+    split: Split = "train"
+    group: str = ""
+
+    def relevant(self, relevant_grade: int) -> set[str]:
+        return {document for document, grade in self.grades.items() if grade >= relevant_grade}
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """A document found. `text` is its best passage, and a higher `score` is better."""
+
+    id: str
+    score: float
+    text: str
+    theme: str | None
+    metadata: dict[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    label: str
+    probability: float
+    uncertain: bool
+
+
+def plain_text(text: str) -> str:
+    """What copies of a text have in common: its words, without case, punctuation or spacing."""
+    return " ".join(regex.findall(r"\w+", unicodedata.normalize("NFKC", text).casefold())) or text

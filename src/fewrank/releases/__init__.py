@@ -1,0 +1,1 @@
+"""Immutable models, the index that follows them, and the live pointer."""

@@ -1,0 +1,119 @@
+"""Which releases exist and which is live. One file holds both, so a switch is atomic."""
+
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+
+from filelock import FileLock
+
+from fewrank.errors import ReleaseError
+from fewrank.releases.release import Release, staged
+from fewrank.storage import copy_tree, link_tree, read_json, write_json
+from fewrank.workspace import Workspace
+
+STATE_FILE = "state.json"
+
+
+@dataclass(frozen=True)
+class Record:
+    id: str
+    promoted_at: str
+    index: str | None
+    metrics: dict[str, float]
+
+
+@dataclass
+class State:
+    """`releases` run from oldest to newest. `rolled_back` outlasts the releases that it names."""
+
+    live: str | None = None
+    releases: list[Record] = field(default_factory=list)
+    rolled_back: list[str] = field(default_factory=list)
+    changed_at: float = 0.0
+
+    def record(self, release: str | None) -> Record | None:
+        return next((record for record in self.releases if record.id == release), None)
+
+    def make_live(self, record: Record) -> None:
+        self.releases = [*(each for each in self.releases if each.id != record.id), record]
+        self.live = record.id
+
+
+def release_of(workspace: Workspace, record: Record) -> Release:
+    return Release(workspace.releases / record.id, record.index)
+
+
+def read_state(workspace: Workspace) -> State:
+    state = _load(workspace.releases)
+    if _load(workspace.live_snapshot).changed_at > state.changed_at:
+        with changing(workspace) as state:
+            pass
+    return state
+
+
+@contextmanager
+def changing(workspace: Workspace) -> Iterator[State]:
+    """The state, to edit while other writers wait. It is saved unless the block fails."""
+    workspace.releases.mkdir(exist_ok=True)
+    with FileLock(workspace.releases / ".lock"):
+        state = _load(workspace.releases)
+        _adopt_newer_snapshot(workspace, state)
+        before = deepcopy(state)
+        yield state
+        if state != before:
+            state.changed_at = max(time.time(), before.changed_at + 1e-3)
+            write_json(workspace.releases / STATE_FILE, asdict(state))
+            _remove_unused(workspace, before, state)
+
+
+def write_snapshot(workspace: Workspace, state: State) -> None:
+    """Put the live release where DVC versions it."""
+    live = [record for record in state.releases if record.id == state.live]
+    with staged(workspace.live_snapshot) as folder:
+        for record in live:
+            link_tree(workspace.releases / record.id, folder / record.id)
+        write_json(folder / STATE_FILE, asdict(replace(state, releases=live)))
+
+
+def _load(folder: Path) -> State:
+    try:
+        saved = read_json(folder / STATE_FILE)
+    except FileNotFoundError:
+        return State()
+    return State(**saved | {"releases": [Record(**each) for each in saved["releases"]]})
+
+
+def _adopt_newer_snapshot(workspace: Workspace, state: State) -> None:
+    """Take up a release that `dvc pull` brought. An older one, from `dvc checkout`, is ignored."""
+    pulled = _load(workspace.live_snapshot)
+    record = pulled.record(pulled.live)
+    if record is None or pulled.changed_at <= state.changed_at:
+        return
+    source = Release(workspace.live_snapshot / record.id, record.index)
+    try:
+        source.verify(contents=True)
+    except ReleaseError:
+        # The pull is still under way, and what is live goes on serving.
+        if state.live:
+            return
+        raise
+    with staged(workspace.releases / record.id) as folder:
+        copy_tree(source.folder, folder)
+    state.make_live(record)
+    state.rolled_back = sorted({*state.rolled_back, *pulled.rolled_back} - {record.id})
+    state.changed_at = pulled.changed_at
+    write_json(workspace.releases / STATE_FILE, asdict(state))
+
+
+def _remove_unused(workspace: Workspace, before: State, state: State) -> None:
+    for record in before.releases:
+        if state.record(record.id) is None:
+            shutil.rmtree(workspace.releases / record.id, ignore_errors=True)
+    for record in state.releases:
+        for index in (workspace.releases / record.id).glob("index-*"):
+            if index.name != record.index:
+                shutil.rmtree(index, ignore_errors=True)

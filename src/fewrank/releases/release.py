@@ -1,0 +1,124 @@
+"""One release on disk: fixed models, and an index for each corpus that they have seen."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from fewrank.errors import ReleaseError
+from fewrank.records import Document
+from fewrank.search.bundle import Bundle
+from fewrank.search.index import Index
+from fewrank.search.searcher import Searcher
+from fewrank.storage import digest, list_files, read_json, read_records, write_json
+
+FORMAT_VERSION = 1
+MANIFEST_FILE = "release.json"
+PARTS = ("encoder", "reranker", "classifier", "ranking")
+CORPUS_FILE = "documents.jsonl"
+_INDEX_FILES = "files.json"
+
+
+@dataclass(frozen=True)
+class Release:
+    """`index` names the index in use, and is None for a release that only classifies."""
+
+    folder: Path
+    index: str | None
+
+    @cached_property
+    def manifest(self) -> dict[str, Any]:
+        manifest: dict[str, Any] = self._read(MANIFEST_FILE)
+        if manifest["format"] != FORMAT_VERSION:
+            raise ReleaseError(
+                f"Release {self.folder.name} has format {manifest['format']}, and this fewrank "
+                f"reads format {FORMAT_VERSION}. Upgrade fewrank."
+            )
+        return manifest
+
+    def _read(self, name: str) -> Any:
+        try:
+            return read_json(self.folder / name)
+        except (OSError, ValueError) as error:
+            raise self._damaged(name) from error
+
+    def _damaged(self, name: str) -> ReleaseError:
+        return ReleaseError(
+            f"Release {self.folder.name} is damaged: {name} is missing or changed. "
+            "`fewrank run` rebuilds it, and `fewrank rollback` switches to an earlier one."
+        )
+
+    def verify(self, contents: bool) -> None:
+        """Check every file's size, which is instant, and if asked its `contents` too."""
+        files = dict(self.manifest["files"])
+        if self.index:
+            listed = self._read(f"{self.index}/{_INDEX_FILES}")
+            files |= {f"{self.index}/{name}": facts for name, facts in listed.items()}
+        for name, (size, expected) in files.items():
+            file = self.folder / name
+            if not file.is_file() or file.stat().st_size != size:
+                raise self._damaged(name)
+            if contents and digest(file) != expected:
+                raise self._damaged(name)
+
+    def is_whole(self, contents: bool) -> bool:
+        try:
+            self.verify(contents)
+        except ReleaseError:
+            return False
+        return True
+
+    def bundle(self, cache: Path | None = None) -> Bundle:
+        self.verify(contents=False)
+        parts = {part: self.folder / part for part in PARTS}
+        return Bundle(self.manifest["language"], **parts, cache=cache)
+
+    @property
+    def corpus(self) -> Path | None:
+        """The documents that the index holds."""
+        return self.folder / self.index / CORPUS_FILE if self.index else None
+
+    def searcher(self, cache: Path | None = None) -> Searcher:
+        if self.index is None:
+            raise ReleaseError(
+                f"Release {self.folder.name} was made without documents, so it only classifies. "
+                "Add documents to data/raw and run again."
+            )
+        return self.bundle(cache).searcher(Index.open(self.folder / self.index))
+
+    def following(self, corpus: Path, exact_up_to: int, cache: Path) -> "Release":
+        """This release with an index of `corpus`. Only passages that are not cached are encoded."""
+        current = Release(self.folder, index_name(corpus, exact_up_to))
+        if not current.is_whole(contents=False):
+            indexer = Release(self.folder, None).bundle(cache).indexer(exact_up_to)
+            with staged(self.folder / index_name(corpus, exact_up_to)) as folder:
+                indexer.build(read_records(corpus, Document), folder)
+                seal_index(folder, corpus)
+        return current
+
+
+def seal_index(folder: Path, corpus: Path) -> None:
+    """Keep the documents beside their index: a rollback indexes them for the older models."""
+    shutil.copyfile(corpus, folder / CORPUS_FILE)
+    write_json(folder / _INDEX_FILES, list_files(folder))
+
+
+def index_name(corpus: Path, exact_up_to: int) -> str:
+    return f"index-{digest(corpus)}-{exact_up_to}"
+
+
+@contextmanager
+def staged(target: Path) -> Iterator[Path]:
+    """A folder to fill, which takes the name `target` only once it is whole."""
+    partial = target.with_name(f".{target.name}.partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir(parents=True)
+    try:
+        yield partial
+        shutil.rmtree(target, ignore_errors=True)
+        partial.rename(target)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)

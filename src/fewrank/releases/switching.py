@@ -1,0 +1,133 @@
+"""Promotes a candidate, keeps the live index current, and rolls back."""
+
+import shutil
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+
+from fewrank.errors import ReleaseError
+from fewrank.models.classifier import HEAD_FILES
+from fewrank.models.network import CARD_FILE
+from fewrank.releases.registry import Record, State, changing, release_of
+from fewrank.releases.release import (
+    FORMAT_VERSION,
+    MANIFEST_FILE,
+    Release,
+    index_name,
+    seal_index,
+    staged,
+)
+from fewrank.search.bundle import Bundle, has_model
+from fewrank.storage import copy_tree, digest, list_files, write_json
+from fewrank.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """What a run made. `index` and `corpus` are None without documents."""
+
+    bundle: Bundle
+    index: Path | None
+    corpus: Path | None
+    exact_up_to: int
+    data_hashes: dict[str, str]
+    metrics: dict[str, float]
+    report: Path
+
+    def parts(self) -> dict[str, Path]:
+        """The folders that it needs to serve."""
+        bundle = self.bundle
+        parts = {"classifier": bundle.classifier} if has_model(bundle.classifier) else {}
+        if self.index:
+            parts |= {"encoder": bundle.encoder, "ranking": bundle.ranking}
+            if bundle.recipe().rerank_depth:
+                parts["reranker"] = bundle.reranker
+        return parts
+
+    @cached_property
+    def id(self) -> str:
+        """The same models have the same id, wherever they were trained."""
+        # A model's card holds the hash of its large files.
+        small = (CARD_FILE, *HEAD_FILES)
+        files = [
+            file
+            for part, folder in self.parts().items()
+            for file in sorted(folder.iterdir())
+            if part == "ranking" or file.name in small
+        ]
+        return digest(*files, salt=self.bundle.language)
+
+
+def promote(workspace: Workspace, state: State, candidate: Candidate) -> None:
+    """Copy the candidate among the releases and make it live."""
+    index = index_name(candidate.corpus, candidate.exact_up_to) if candidate.corpus else None
+    with staged(workspace.releases / candidate.id) as folder:
+        for part, source in candidate.parts().items():
+            copy_tree(source, folder / part)
+        manifest = {
+            "format": FORMAT_VERSION,
+            "language": candidate.bundle.language,
+            "data": candidate.data_hashes,
+            "files": list_files(folder),
+        }
+        write_json(folder / MANIFEST_FILE, manifest)
+        shutil.copyfile(candidate.report, folder / candidate.report.name)
+        if index and candidate.index and candidate.corpus:
+            copy_tree(candidate.index, folder / index)
+            seal_index(folder / index, candidate.corpus)
+    now = datetime.now(UTC).isoformat(timespec="seconds")
+    state.make_live(Record(candidate.id, now, index, candidate.metrics))
+
+
+def follow_corpus(
+    workspace: Workspace, state: State, record: Record, corpus: Path | None, exact_up_to: int
+) -> Release:
+    """Bring a release's index up to `corpus`. A release that only classifies has none to bring."""
+    release = release_of(workspace, record)
+    if corpus and release.index:
+        release = release.following(corpus, exact_up_to, workspace.cache)
+        state.releases[state.releases.index(record)] = replace(record, index=release.index)
+    return release
+
+
+def roll_back(workspace: Workspace, wanted: str | None, exact_up_to: int) -> str:
+    """Make `wanted` live, or else the last release before the live one, over today's documents."""
+    with changing(workspace) as state:
+        live = state.record(state.live)
+        if live is None:
+            raise ReleaseError("There is no release yet. Make one with `fewrank run`.")
+        target = _named(state, wanted) if wanted else _previous(state, live)
+        if target == live:
+            return live.id
+        release_of(workspace, target).verify(contents=True)
+        corpus = release_of(workspace, live).corpus
+        # A live release that has lost its documents must not block the way back.
+        follow_corpus(
+            workspace, state, target, corpus if corpus and corpus.exists() else None, exact_up_to
+        )
+        state.rolled_back = sorted({*state.rolled_back, live.id} - {target.id})
+        state.live = target.id
+    return target.id
+
+
+def _named(state: State, wanted: str) -> Record:
+    if record := state.record(wanted):
+        return record
+    known = ", ".join(record.id for record in state.releases)
+    raise ReleaseError(f"There is no release {wanted}. The releases are: {known}.")
+
+
+def _previous(state: State, live: Record) -> Record:
+    for record in reversed(state.releases[: state.releases.index(live)]):
+        if record.id not in state.rolled_back:
+            return record
+    raise ReleaseError(f"There is no release before {live.id} to roll back to.")
+
+
+def prune(state: State, keep: int) -> None:
+    """Forget the oldest releases, beginning with those that were rolled back."""
+    others = [record for record in state.releases if record.id != state.live]
+    others.sort(key=lambda record: record.id not in state.rolled_back)
+    dropped = others[: max(0, len(state.releases) - keep)]
+    state.releases = [record for record in state.releases if record not in dropped]

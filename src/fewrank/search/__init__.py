@@ -1,0 +1,1 @@
+"""The searcher, and the index and signals that it ranks with."""

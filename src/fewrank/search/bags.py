@@ -1,0 +1,92 @@
+"""Keyword statistics of a corpus, and of the few passages that one query considers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewrank.records import Floats, Rows
+from fewrank.stores.base import Terms
+
+_K1, _B = 1.2, 0.75
+
+
+@dataclass(frozen=True)
+class Bags:
+    """Several texts as bags of terms: text `owners[i]` holds `terms[i]`, `counts[i]` times."""
+
+    owners: Rows
+    terms: Terms
+    counts: Rows
+    lengths: Rows
+
+    @classmethod
+    def of(cls, texts: Sequence[Terms]) -> "Bags":
+        lengths = np.array([len(text) for text in texts], np.int64)
+        # Sorted by term, which makes looking the terms up cheap.
+        keys = np.concatenate(texts).astype(np.uint64) << 32
+        keys |= np.arange(len(texts), dtype=np.uint64).repeat(lengths)
+        keys, counts = np.unique(keys, return_counts=True)
+        owners = (keys & 0xFFFFFFFF).astype(np.int64)
+        return cls(owners, (keys >> 32).astype(np.uint32), counts, lengths)
+
+    def total(self, values: NDArray[np.floating]) -> Floats:
+        """For each text, the sum of `values` over its terms."""
+        return np.bincount(self.owners, values, len(self.lengths)).astype(np.float32)
+
+    def only(self, terms: Terms) -> "Bags":
+        """The same texts, at their full lengths, holding no other terms."""
+        kept = np.isin(self.terms, terms)
+        return Bags(self.owners[kept], self.terms[kept], self.counts[kept], self.lengths)
+
+    def unit(self, weights: Floats) -> Floats:
+        """`weights`, scaled so that each text is a vector of length one."""
+        return weights / np.sqrt(self.total(weights**2))[self.owners]
+
+
+@dataclass(frozen=True)
+class TermStatistics:
+    """In how many passages each of the sorted `terms` occurs."""
+
+    terms: Terms
+    frequencies: Rows
+    passages: int
+    total_length: int
+
+    @classmethod
+    def empty(cls) -> "TermStatistics":
+        # The highest hash stands last, so that no look-up runs off the end.
+        return cls(np.array([2**32 - 1], np.uint32), np.zeros(1, np.int64), 0, 0)
+
+    @classmethod
+    def load(cls, path: Path) -> "TermStatistics":
+        with np.load(path) as saved:
+            return cls(saved["terms"], saved["frequencies"], *saved["totals"].tolist())
+
+    def save(self, path: Path) -> None:
+        totals = [self.passages, self.total_length]
+        np.savez(path, terms=self.terms, frequencies=self.frequencies, totals=totals)
+
+    def including(self, bags: Bags) -> "TermStatistics":
+        terms, places = np.unique(np.r_[self.terms, bags.terms], return_inverse=True)
+        frequencies = np.bincount(places, np.r_[self.frequencies, np.ones(len(bags.terms))])
+        return TermStatistics(
+            terms,
+            frequencies.astype(np.int64),
+            self.passages + len(bags.lengths),
+            self.total_length + int(bags.lengths.sum()),
+        )
+
+    def rarity(self, terms: Terms) -> Floats:
+        """Inverse document frequency, as Lucene computes it."""
+        places = self.terms.searchsorted(terms)
+        found = np.where(self.terms[places] == terms, self.frequencies[places], 0)
+        return np.log1p((self.passages - found + 0.5) / (found + 0.5)).astype(np.float32)
+
+    def bm25(self, bags: Bags) -> Floats:
+        """The BM25 weight of each term in each text (Robertson and Zaragoza, 2009)."""
+        relative = bags.lengths[bags.owners] * self.passages / max(1, self.total_length)
+        saturation = bags.counts * (_K1 + 1) / (bags.counts + _K1 * (1 - _B + _B * relative))
+        return (self.rarity(bags.terms) * saturation).astype(np.float32)

@@ -1,0 +1,69 @@
+"""The folders of models that make a search, in a candidate and in a release alike."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from fewrank.models.classifier import Classifier
+from fewrank.models.network import CARD_FILE
+from fewrank.models.ranker import Ranker
+from fewrank.models.transformer import Encoder, Reranker
+from fewrank.search.analysis import Analyzer
+from fewrank.search.index import Index, Indexer
+from fewrank.search.memory import Memory, PastQueries
+from fewrank.search.searcher import Recipe, Searcher
+from fewrank.storage import read_json, write_json
+
+_RECIPE_FILE, _RANKER_FILE = "recipe.json", "ranker.npz"
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """Any of the folders can be absent or hold no model: that part is then off."""
+
+    language: str
+    encoder: Path
+    reranker: Path
+    classifier: Path
+    ranking: Path
+    cache: Path | None = None
+
+    def load_classifier(self) -> Classifier | None:
+        return Classifier.load(self.classifier, self.cache) if has_model(self.classifier) else None
+
+    def indexer(self, exact_up_to: int) -> Indexer:
+        encoder = Encoder(self.encoder, self.cache)
+        return Indexer(encoder, Analyzer(self.language), self.load_classifier(), exact_up_to)
+
+    def untrained_searcher(self, index: Index) -> Searcher:
+        """The default recipe, with no learned ranker."""
+        reranker = Reranker(self.reranker, self.cache) if has_model(self.reranker) else None
+        encoder = Encoder(self.encoder, self.cache)
+        return Searcher(encoder, Analyzer(self.language), index, Recipe(), reranker)
+
+    def searcher(self, index: Index) -> Searcher:
+        plain = self.untrained_searcher(index)
+        ranker, past = self.ranking / _RANKER_FILE, PastQueries.load(self.ranking)
+        return replace(
+            plain,
+            recipe=self.recipe(),
+            ranker=Ranker.load(ranker) if ranker.exists() else None,
+            memory=Memory(past, plain.analyzer, index.statistics) if past else None,
+        )
+
+    def recipe(self) -> Recipe:
+        return Recipe(**read_json(self.ranking / _RECIPE_FILE))
+
+
+def save_ranking(
+    folder: Path, recipe: Recipe, ranker: Ranker | None, past: PastQueries | None
+) -> None:
+    folder.mkdir(parents=True)
+    write_json(folder / _RECIPE_FILE, vars(recipe))
+    if ranker:
+        ranker.save(folder / _RANKER_FILE)
+    if past:
+        past.save(folder)
+
+
+def has_model(folder: Path) -> bool:
+    return (folder / CARD_FILE).exists()

@@ -1,0 +1,64 @@
+"""The documents that one query considers, with their vector and keyword scores fused."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewrank.records import Floats, Passage, Rows
+from fewrank.search.bags import Bags, TermStatistics
+from fewrank.stores.base import Entry, Terms
+
+
+@dataclass(frozen=True)
+class Question:
+    """A query as the searcher reads it."""
+
+    text: str
+    vector: Floats
+    terms: Terms
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Arrays have a row for each entry, best fused score first. A document scores as its best
+    passage does, and `best` says which of the entry's passages that is."""
+
+    entries: list[Entry]
+    best: Rows
+    cosine: Floats
+    bm25: Floats
+    fused: Floats
+
+    @property
+    def ids(self) -> list[str]:
+        return [entry.id for entry in self.entries]
+
+    def passage(self, row: int) -> Passage:
+        passage: Passage = self.entries[row].passages[self.best[row]]
+        return passage
+
+
+def fuse(
+    entries: Sequence[Entry], question: Question, statistics: TermStatistics, vector_weight: float
+) -> Candidates:
+    """Blend the two scores, each scaled from its lowest to its highest among the entries."""
+    sizes = np.array([len(entry.passages) for entry in entries])
+    starts, owners = sizes.cumsum() - sizes, np.arange(len(entries)).repeat(sizes)
+    # Summed row by row, since a matrix product rounds differently from one row to the next.
+    cosines = (np.concatenate([entry.vectors for entry in entries]) * question.vector).sum(axis=1)
+    bags = Bags.of([terms for entry in entries for terms in entry.terms]).only(question.terms)
+    terms, repeats = np.unique(question.terms, return_counts=True)
+    matches = bags.total(statistics.bm25(bags) * repeats[terms.searchsorted(bags.terms)])
+    cosine, bm25 = np.maximum.reduceat(cosines, starts), np.maximum.reduceat(matches, starts)
+
+    def blend(vector: Floats, keyword: Floats) -> Floats:
+        blended: Floats = vector_weight * (vector - cosine.min()) / max(np.ptp(cosine), 1e-6)
+        return blended + (1 - vector_weight) * (keyword - bm25.min()) / max(np.ptp(bm25), 1e-6)
+
+    best = np.lexsort((-blend(cosines, matches), owners))[starts] - starts
+    fused = blend(cosine, bm25)
+    order = np.lexsort(([entry.id for entry in entries], -fused))
+    return Candidates(
+        [entries[row] for row in order], best[order], cosine[order], bm25[order], fused[order]
+    )

@@ -1,0 +1,1 @@
+"""The stages of dvc.yaml. Each reads its inputs, calls plain functions and writes its outputs."""

@@ -1,0 +1,55 @@
+"""The files that stages hand to each other. dvc.yaml declares who reads and writes which."""
+
+import os
+from pathlib import Path
+
+from fewrank.workspace import Workspace
+
+STAGES = (
+    "fingerprint", "ingest", "base", "themes", "retriever", "index", "ranker", "evaluate", "release",
+)  # fmt: skip
+
+
+class Artifacts:
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        root, data = workspace.artifacts, workspace.artifacts / "data"
+        self.fingerprints = root / "fingerprints"
+        self.documents = data / "documents.jsonl"
+        # Test data has files of its own, on which no training stage depends.
+        self.training_labels = data / "training_labels.jsonl"
+        self.test_labels = data / "test_labels.jsonl"
+        self.training_queries = data / "training_queries.jsonl"
+        self.test_queries = data / "test_queries.jsonl"
+        self.language = data / "language.json"
+        self.probe = data / "probe.json"
+        self.summary = data / "summary.json"
+        self.base_encoder = root / "base" / "encoder"
+        self.reranker = root / "base" / "reranker"
+        self.classifier = root / "classifier"
+        self.encoder = root / "retriever" / "encoder"
+        self.folds = root / "retriever" / "folds"
+        self.retriever_steps = root / "retriever" / "steps.json"
+        self.index = root / "index"
+        self.ranking = root / "ranker" / "ranking"
+        self.ranker_steps = root / "ranker" / "steps.json"
+        self.bad_rows = workspace.reports / "bad_rows.csv"
+        self.metrics = workspace.reports / "metrics.json"
+        self.systems = workspace.reports / "systems.csv"
+        self.learning_curve = workspace.reports / "learning_curve.csv"
+        self.report = workspace.reports / "report.html"
+
+    @property
+    def has_documents(self) -> bool:
+        return self.documents.stat().st_size > 0
+
+    @property
+    def in_experiment(self) -> bool:
+        """Whether `dvc exp run` started this stage."""
+        return "DVC_EXP_BASELINE_REV" in os.environ
+
+
+def leave_empty(folder: Path, reason: str) -> None:
+    """Stand in for an output that this data does not call for, since DVC expects every one."""
+    folder.mkdir(parents=True)
+    (folder / "EMPTY").write_text(reason + "\n")

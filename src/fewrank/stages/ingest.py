@@ -1,0 +1,39 @@
+"""Validates data/raw and writes its records, with training and test data apart."""
+
+import heapq
+import sys
+from zlib import crc32
+
+from fewrank.errors import DataError
+from fewrank.ingest.dataset import read_dataset
+from fewrank.params import Params
+from fewrank.stages.artifacts import Artifacts
+from fewrank.storage import write_json, write_records, write_table
+
+_PROBE_TEXTS = 24
+
+
+def run(artifacts: Artifacts, params: Params) -> None:
+    dataset = read_dataset(artifacts.workspace.raw, params)
+    write_table(artifacts.bad_rows, ["file", "line", "reason"], map(vars, dataset.bad_rows))
+    if dataset.problems or dataset.language is None:
+        raise DataError("\n".join([*dataset.problems, f"Bad rows are in {artifacts.bad_rows}."]))
+    if dataset.bad_rows:
+        print(f"{len(dataset.bad_rows)} rows set aside: see {artifacts.bad_rows}", file=sys.stderr)
+    for note in dataset.notes:
+        print(f"Note: {note}", file=sys.stderr)
+
+    artifacts.documents.parent.mkdir(parents=True)
+    write_records(artifacts.documents, dataset.documents)
+    write_records(artifacts.training_labels, [x for x in dataset.labels if x.split != "test"])
+    write_records(artifacts.test_labels, [x for x in dataset.labels if x.split == "test"])
+    write_records(artifacts.training_queries, [x for x in dataset.queries if x.split != "test"])
+    write_records(artifacts.test_queries, [x for x in dataset.queries if x.split == "test"])
+    write_json(artifacts.language, vars(dataset.language))
+    write_json(artifacts.summary, dataset.summary() | {"bad_rows": len(dataset.bad_rows)})
+    # Chosen by hash, so that most edits to the data leave the probe, and the base models, alone.
+    texts = {each.text[:600] for each in dataset.documents} or {
+        x.text[:600] for x in dataset.labels
+    }
+    probe = heapq.nsmallest(_PROBE_TEXTS, texts, key=lambda text: (crc32(text.encode()), text))
+    write_json(artifacts.probe, probe)

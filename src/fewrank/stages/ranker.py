@@ -1,0 +1,51 @@
+"""Learns the final ranking from the training queries, and chooses how deep to rerank."""
+
+from tempfile import TemporaryDirectory
+
+from fewrank.evaluation.steps import MIN_QUERIES, too_few_queries
+from fewrank.params import Params
+from fewrank.records import Query
+from fewrank.search.bundle import has_model, save_ranking
+from fewrank.search.index import Index
+from fewrank.search.searcher import Recipe, Searcher
+from fewrank.stages.artifacts import Artifacts
+from fewrank.stages.candidate import FOLD_QUERIES, candidate_bundle, trial_searcher
+from fewrank.storage import read_json, read_records, write_json
+from fewrank.training.ranking import Fold, choose_reranking, learn_ranker, remembering
+
+
+def run(artifacts: Artifacts, params: Params) -> None:
+    queries = read_records(artifacts.training_queries, Query)
+    max_depth = params.ranker.max_rerank_depth if has_model(artifacts.reranker) else 0
+    if len(queries) < MIN_QUERIES:
+        recipe = Recipe(rerank_depth=min(Recipe.rerank_depth, max_depth))
+        save_ranking(artifacts.ranking, recipe, None, None)
+        steps = [
+            too_few_queries("Learned ranker", len(queries)),
+            too_few_queries("Reranker", len(queries), kept=max_depth > 0),
+        ]
+        write_json(artifacts.ranker_steps, [vars(step) for step in steps])
+        return
+
+    searcher = candidate_bundle(artifacts).untrained_searcher(Index.open(artifacts.index))
+    with TemporaryDirectory() as scratch:
+        learned = learn_ranker(_folds(artifacts, searcher, queries, scratch), queries, params.seed)
+    recipe, steps = Recipe(rerank_depth=0), learned.steps
+    if searcher.reranker and max_depth:
+        recipe, step = choose_reranking(learned, searcher.reranker, max_depth)
+        steps = [*steps, step]
+    memory = remembering(searcher, queries).memory if learned.uses_memory else None
+    save_ranking(artifacts.ranking, recipe, learned.ranker, memory.past if memory else None)
+    write_json(artifacts.ranker_steps, [vars(step) for step in steps])
+
+
+def _folds(
+    artifacts: Artifacts, searcher: Searcher, queries: list[Query], scratch: str
+) -> list[Fold]:
+    """An encoder tuned on a query flatters it, so each is searched with one that held it out."""
+    folds = []
+    for listing in sorted(artifacts.folds.glob(f"*/{FOLD_QUERIES}")):
+        held = set(read_json(listing))
+        trial = trial_searcher(artifacts, listing.parent, scratch, themes=True)
+        folds.append(Fold(trial, [query for query in queries if query.id in held]))
+    return folds or [Fold(searcher, queries)]

@@ -1,0 +1,97 @@
+"""Goes on tuning the encoder on judged queries, and keeps each tuning only if validation gains."""
+
+import shutil
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from fewrank.evaluation.steps import (
+    MIN_QUERIES,
+    QUERY_TUNING,
+    THEME_TUNING,
+    Step,
+    too_few_queries,
+    weigh,
+)
+from fewrank.models.classifier import HEAD_FILES
+from fewrank.models.network import ModelCard
+from fewrank.params import Params
+from fewrank.records import Document, Query
+from fewrank.search.bundle import has_model
+from fewrank.search.searcher import Searcher
+from fewrank.stages.artifacts import Artifacts
+from fewrank.stages.candidate import FOLD_QUERIES, trial_searcher
+from fewrank.storage import link_tree, read_records, write_json
+from fewrank.training.lessons import retrieval_quality
+
+# Past judgments give the ranker most of what a smaller gain would bring.
+_WORTH_TUNING = 0.015
+
+
+def run(artifacts: Artifacts, params: Params) -> None:
+    queries = read_records(artifacts.training_queries, Query)
+    start, steps = artifacts.base_encoder, []
+    themed = has_model(artifacts.classifier) and (
+        ModelCard.load(artifacts.classifier) != ModelCard.load(start)
+    )
+    if len(queries) < MIN_QUERIES:
+        steps = [
+            too_few_queries(name, len(queries)) for name in [THEME_TUNING] * themed + [QUERY_TUNING]
+        ]
+    else:
+        with TemporaryDirectory() as scratch:
+            searcher = trial_searcher(artifacts, start, scratch)
+            if themed:
+                tuned = trial_searcher(artifacts, artifacts.classifier, scratch)
+                qualities = (retrieval_quality(each, queries) for each in (tuned, searcher))
+                steps.append(weigh(THEME_TUNING, *qualities))
+                if steps[-1].kept:
+                    start, searcher = artifacts.classifier, tuned
+            steps.append(_tune_on_queries(artifacts, params, searcher, queries, scratch))
+    if not steps[-1].kept:
+        shutil.rmtree(artifacts.folds, ignore_errors=True)
+        link_tree(start, artifacts.encoder)
+        for name in HEAD_FILES:
+            (artifacts.encoder / name).unlink(missing_ok=True)
+    write_json(artifacts.retriever_steps, [vars(step) for step in steps])
+
+
+def _tune_on_queries(
+    artifacts: Artifacts, params: Params, start: Searcher, queries: list[Query], scratch: str
+) -> Step:
+    """Tune an encoder for each fold. If they gain on what they held out, save their average."""
+    if params.retriever.steps == 0:
+        return Step(QUERY_TUNING, False, "retriever.steps is 0")
+
+    from fewrank.training.export import export_tuned
+    from fewrank.training.mining import mine
+    from fewrank.training.retriever import automatic_steps, average, held_out_folds, tune_on_queries
+    from fewrank.training.trainable import load_encoder
+
+    documents = read_records(artifacts.documents, Document)
+    texts = [document.text for document in documents]
+    models, before, after = [], [], []
+    for number, held in enumerate(held_out_folds(queries)):
+        unseen = {query.id for query in held}
+        seen = [query for query in queries if query.id not in unseen]
+        examples = mine(start, documents, seen, params.relevant_grade)
+        if not examples or not held:
+            return Step(QUERY_TUNING, False, "too few distinct queries have a relevant document")
+        steps = params.retriever.steps
+        steps = automatic_steps(len(examples)) if steps == "auto" else steps
+        model, folder = load_encoder(start.encoder.folder), artifacts.folds / str(number)
+        tune_on_queries(model, examples, steps, params.retriever.learning_rate, params.seed)
+        export_tuned(model, folder, start.encoder.folder, texts)
+        models.append(model)
+        before.append(retrieval_quality(start, held))
+        after.append(retrieval_quality(trial_searcher(artifacts, folder, scratch), held))
+        step = weigh(QUERY_TUNING, np.concatenate(after), np.concatenate(before), _WORTH_TUNING)
+        # A first fold that gains nothing saves the cost of the second.
+        if after[0].mean() <= before[0].mean():
+            return step
+        # The ranker stage only searches with a fold's encoder.
+        (folder / "model.safetensors").unlink(missing_ok=True)
+        write_json(folder / FOLD_QUERIES, sorted(unseen))
+    if step.kept:
+        export_tuned(average(models), artifacts.encoder, start.encoder.folder, texts)
+    return step

@@ -1,0 +1,84 @@
+"""Records as files, for stages and releases."""
+
+import csv
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+from fewrank.records import Document, Label, Query
+
+Record = TypeVar("Record", Document, Label, Query)
+
+
+def write_records(path: Path, records: Sequence[Record]) -> None:
+    """One JSON list of field values a line, so that equal records give equal bytes."""
+    with path.open("w", encoding="utf-8", newline="\n") as stream:
+        for record in records:
+            values = [getattr(record, each.name) for each in fields(record)]
+            stream.write(json.dumps(values, ensure_ascii=False) + "\n")
+
+
+def read_records(path: Path, kind: type[Record]) -> list[Record]:
+    with path.open("rb") as stream:
+        return [kind(*json.loads(line)) for line in stream]
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes())
+
+
+def write_json(path: Path, value: object) -> None:
+    """Readers see the old content or the new, even if the machine stops half-way."""
+    partial = path.with_name(f".{path.name}.partial")
+    with partial.open("w", encoding="utf-8", newline="\n") as stream:
+        stream.write(json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+        stream.flush()
+        os.fsync(stream.fileno())
+    partial.replace(path)
+
+
+def digest(*paths: Path, salt: str = "") -> str:
+    """A short hash of these files' contents."""
+    combined = hashlib.sha256(salt.encode())
+    for path in paths:
+        with path.open("rb") as stream:
+            combined.update(hashlib.file_digest(stream, "sha256").digest())
+    return combined.hexdigest()[:12]
+
+
+def link_tree(source: Path, target: Path) -> None:
+    """Copy a folder of files that nobody edits, sharing their bytes where the disk can."""
+
+    def link(file: str, copy: str) -> None:
+        try:
+            os.link(file, copy)
+        except OSError:
+            shutil.copyfile(file, copy)
+
+    shutil.copytree(source, target, copy_function=link)
+
+
+def copy_tree(source: Path, target: Path) -> None:
+    shutil.copytree(source, target, copy_function=shutil.copyfile, dirs_exist_ok=True)
+
+
+def list_files(folder: Path) -> dict[str, tuple[int, str]]:
+    """The size and hash of every file in a folder."""
+    files = sorted(file for file in folder.rglob("*") if file.is_file())
+    return {f.relative_to(folder).as_posix(): (f.stat().st_size, digest(f)) for f in files}
+
+
+def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
+    """Write a CSV file in which a spreadsheet finds no formula."""
+
+    def inert(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        csv.writer(stream).writerows([columns, *([inert(row[c]) for c in columns] for row in rows)])

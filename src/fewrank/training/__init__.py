@@ -1,0 +1,1 @@
+"""Tunes encoders and fits heads and rankers. Only this package imports torch."""

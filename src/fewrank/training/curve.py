@@ -1,0 +1,27 @@
+"""Shows whether more judged queries would pay."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from fewrank.evaluation.steps import MIN_QUERIES
+from fewrank.records import Query
+from fewrank.search.searcher import Searcher
+from fewrank.training.ranking import Fold, learn_ranker, remembering
+
+
+def growing_searchers(
+    untuned: Searcher, queries: Sequence[Query], seed: int
+) -> Iterator[tuple[int, Searcher]]:
+    """Searchers that have learned to rank from none, an eighth, a quarter, half and all of the queries.
+
+    The encoder stays untuned and the reranker off, which keeps each point cheap and comparable.
+    """
+    plain = replace(untuned, reranker=None)
+    yield 0, plain
+    ordered = sorted(queries, key=lambda query: query.group)
+    for count in (len(queries) // part for part in (8, 4, 2, 1)):
+        if count >= MIN_QUERIES:
+            known = ordered[:count]
+            learned = learn_ranker([Fold(plain, known)], known, seed)
+            searcher = remembering(plain, known) if learned.uses_memory else plain
+            yield count, replace(searcher, ranker=learned.ranker)

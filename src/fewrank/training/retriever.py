@@ -1,0 +1,77 @@
+"""Tunes the encoder so that queries land near their relevant passages."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fewrank.records import Query
+from fewrank.training.lessons import deal
+from fewrank.training.loop import contrastive_loss, similarities, tune
+from fewrank.training.mining import Example, Piece
+from fewrank.training.trainable import Trainable
+
+QUERIES_PER_STEP = 16
+_TEMPERATURE = 0.05
+# From this many queries, a third of them is enough to validate on and to fit the ranker.
+_ENOUGH_FOR_ONE_FOLD = 600
+
+
+def automatic_steps(queries: int) -> int:
+    return min(200, round(2 * queries**0.5))
+
+
+def held_out_folds(queries: Sequence[Query]) -> list[list[Query]]:
+    """The queries that each encoder must not see.
+
+    With few queries there are two halves, so that every query both trains and validates. With
+    many there is one third, filled first from the `valid` split.
+    """
+    if len(queries) < _ENOUGH_FOR_ONE_FOLD:
+        halves = list(zip(queries, deal(queries, 2), strict=True))
+        return [[query for query, half in halves if half == wanted] for wanted in (0, 1)]
+    ordered = sorted(queries, key=lambda query: (query.split != "valid", query.group))
+    groups = {query.group for query in ordered[: len(queries) // 3]}
+    return [[query for query in queries if query.group in groups]]
+
+
+def tune_on_queries(
+    model: Trainable, examples: Sequence[Example], steps: int, learning_rate: float, seed: int
+) -> None:
+    """Each query brings a positive and a negative, and meets those of the others in its batch."""
+    upcoming = batches(examples, np.random.default_rng(seed))
+
+    def next_loss() -> Tensor:
+        batch, pieces = next(upcoming)
+        queries = model.run(model.tokenizer.singles([each.query for each in batch], "query"))
+        passages = model.run(model.tokenizer.singles([p.content for p in pieces], "document"))
+        gains = torch.tensor([[each.gain(piece) for piece in pieces] for each in batch])
+        negative = torch.tensor([[each.may_repel(piece) for piece in pieces] for each in batch])
+        return contrastive_loss(similarities(queries, passages) / _TEMPERATURE, gains, negative)
+
+    tune(model, next_loss, steps, learning_rate, "Tuning on queries")
+
+
+def batches(
+    examples: Sequence[Example], random: np.random.Generator
+) -> Iterator[tuple[list[Example], list[Piece]]]:
+    """Endless shuffled passes over the examples. Higher grades are drawn more often."""
+    while True:
+        order = random.permutation(len(examples))
+        for numbers in np.array_split(order, max(1, round(len(order) / QUERIES_PER_STEP))):
+            batch, pieces = [examples[number] for number in numbers], []
+            for example in batch:
+                gains = np.array([example.gain(piece) for piece in example.positives])
+                pieces.append(example.positives[random.choice(len(gains), p=gains / gains.sum())])
+                if example.negatives:
+                    pieces.append(example.negatives[random.integers(len(example.negatives))])
+            yield batch, list(dict.fromkeys(pieces))
+
+
+def average(models: Sequence[Trainable]) -> Trainable:
+    """The first model, given the mean weights of all (Wortsman et al., 2022, "Model soups")."""
+    with torch.no_grad():
+        for weights in zip(*(model.parameters() for model in models), strict=True):
+            weights[0].copy_(torch.stack(weights).mean(dim=0))
+    return models[0]

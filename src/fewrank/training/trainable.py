@@ -1,0 +1,118 @@
+"""Torch models in the form that the training loop and the exporter need."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from sentence_transformers import CrossEncoder, SentenceTransformer
+from tokenizers import Encoding, Tokenizer
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+from transformers.utils import logging
+
+from fewrank.errors import ModelError
+from fewrank.models.network import CARD_FILE, ModelCard
+from fewrank.models.tokenizer import ModelTokenizer
+
+logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+
+_MAX_TOKENS = 512
+# Texts of like length go through together in pieces of this many tokens, to waste little on padding.
+_PIECE_TOKENS = {"cpu": 768, "cuda": 16384}
+
+
+class Trainable(torch.nn.Module):
+    """A sentence-transformers model that maps token ids to one row of output for each text."""
+
+    def __init__(
+        self, model: SentenceTransformer | CrossEncoder, source: str, prompts: dict[str, str]
+    ) -> None:
+        super().__init__()
+        self.model = model.float().eval()
+        self.source = source
+        backend = Tokenizer.from_str(model.tokenizer.backend_tokenizer.to_str())
+        max_tokens = min(model.max_seq_length or _MAX_TOKENS, _MAX_TOKENS)
+        self.tokenizer = ModelTokenizer(backend, max_tokens, prompts)
+        self.takes_types = isinstance(model, CrossEncoder) and (
+            "token_type_ids" in model.tokenizer.model_input_names
+        )
+
+    def forward(
+        self, input_ids: Tensor, token_type_ids: Tensor | None = None, mask: Tensor | None = None
+    ) -> Tensor:
+        """Unit vectors from an encoder, or logits from a cross-encoder."""
+        features = {"input_ids": input_ids}
+        if token_type_ids is not None:
+            features["token_type_ids"] = token_type_ids
+        if mask is not None:
+            features["attention_mask"] = mask
+        if isinstance(self.model, CrossEncoder):
+            logits: Tensor = self.model.model(**features).logits
+            return logits.float()
+        return torch.nn.functional.normalize(self.model(features)["sentence_embedding"].float())
+
+    def run(self, encodings: Sequence[Encoding]) -> Tensor:
+        """Outputs in the order given."""
+        order = sorted(range(len(encodings)), key=lambda index: -len(encodings[index]))
+        outputs, start = [], 0
+        while start < len(order):
+            size = _PIECE_TOKENS[self.model.device.type] // len(encodings[order[start]]) or 1
+            outputs.append(self._run_padded([encodings[i] for i in order[start : start + size]]))
+            start += size
+        return torch.cat(outputs)[torch.tensor(order).argsort()]
+
+    def _run_padded(self, encodings: Sequence[Encoding]) -> Tensor:
+        def pad(rows: list[list[int]], value: int = 0) -> Tensor:
+            padded = pad_sequence([torch.tensor(row) for row in rows], True, value)
+            return padded.to(self.model.device)
+
+        output: Tensor = self(
+            pad([each.ids for each in encodings], self.model.tokenizer.pad_token_id or 0),
+            pad([each.type_ids for each in encodings]) if self.takes_types else None,
+            pad([each.attention_mask for each in encodings]),
+        )
+        return output
+
+
+def load_encoder(source: str | Path, prompts: dict[str, str] | None = None) -> Trainable:
+    """Load from the model hub or a folder. `prompts`, keyed by role, override the model's own."""
+    model = _load(SentenceTransformer, source)
+    if not all(getattr(module, "include_prompt", True) for module in model):
+        raise ModelError(f"{source} pools without its prompt, which fewrank cannot serve.")
+    chosen = _own_prompts(model, str(source)) | (prompts or {})
+    # Saved with the model, so that plain sentence-transformers encodes as fewrank does.
+    model.prompts, model.default_prompt_name = chosen, None
+    return Trainable(model, _origin(source), chosen)
+
+
+def load_reranker(source: str | Path) -> Trainable:
+    model = _load(CrossEncoder, source)
+    if model.num_labels != 1:
+        raise ModelError(
+            f"{source} gives {model.num_labels} scores for a pair, and a reranker must give one. "
+            "Set models.reranker to a ranking cross-encoder."
+        )
+    return Trainable(model, _origin(source), {})
+
+
+def _load(kind: type[SentenceTransformer | CrossEncoder], source: str | Path):  # type: ignore[no-untyped-def]
+    try:
+        return kind(str(source), device="cpu")
+    except (OSError, ValueError) as error:
+        raise ModelError(
+            f"Cannot load the model {source}: {error}\nCheck `models` in params.yaml."
+        ) from error
+
+
+def _origin(source: str | Path) -> str:
+    return ModelCard.load(Path(source)).source if Path(source, CARD_FILE).exists() else str(source)
+
+
+def _own_prompts(model: SentenceTransformer, source: str) -> dict[str, str]:
+    named = {name: prompt for name, prompt in model.prompts.items() if prompt}
+    # E5 was trained with these prompts, but its published configurations omit them.
+    if not named and "e5" in Path(source).name.lower().split("-"):
+        return {"query": "query: ", "document": "passage: "}
+    default = named.get(model.default_prompt_name or "", "")
+    document = next((named[key] for key in ("document", "passage", "corpus") if key in named), "")
+    return {"query": named.get("query", default), "document": document or default}
