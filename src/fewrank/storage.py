@@ -1,21 +1,23 @@
-"""Records as files, for stages and releases."""
+"""Reads, writes, hashes and copies the files of stages and releases."""
 
 import csv
 import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from fewrank.records import Document, Label, Query
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
 
-Record = TypeVar("Record", Document, Label, Query)
+Record = TypeVar("Record")
 
 
-def write_records(path: Path, records: Sequence[Record]) -> None:
+def write_records(path: Path, records: Sequence["DataclassInstance"]) -> None:
     """One JSON list of field values a line, so that equal records give equal bytes."""
     with path.open("w", encoding="utf-8", newline="\n") as stream:
         for record in records:
@@ -82,3 +84,17 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, 
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("w", encoding="utf-8", newline="") as stream:
         csv.writer(stream).writerows([columns, *([inert(row[c]) for c in columns] for row in rows)])
+
+
+@contextmanager
+def staged(target: Path) -> Iterator[Path]:
+    """A folder to fill, which takes the name `target` only once it is whole."""
+    partial = target.with_name(f".{target.name}.partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir(parents=True)
+    try:
+        yield partial
+        shutil.rmtree(target, ignore_errors=True)
+        partial.rename(target)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)

@@ -40,7 +40,7 @@ class Workspace:
 
     @property
     def artifacts(self) -> Path:
-        """Stage outputs. DVC deletes them before their stage runs, so nothing is served from here."""
+        """Stage outputs. DVC deletes them before a stage runs, so nothing is served from here."""
         return self.root / "artifacts"
 
     @property

@@ -1,1 +1,1 @@
-"""The `fewrank` command. Each command imports what it needs when it runs, so that help is instant."""
+"""The `fewrank` command. Commands import what they need as they run, so help is instant."""

@@ -132,7 +132,7 @@ def _labels(rows: pd.DataFrame) -> list[Label]:
 def _queries(
     rows: pd.DataFrame, judgments: pd.DataFrame, test_share: float, notes: list[str]
 ) -> list[Query]:
-    """The judged queries. Of two grades for one pair the higher stands; below zero counts as zero."""
+    """The judged queries. The higher of two grades stands, and one below zero counts as zero."""
     grades: dict[str, dict[str, int]] = defaultdict(dict)
     file_splits: dict[str, str | None] = {}
     stems = {name: SPLIT_NAMES.get(Path(name).stem) for name in judgments[FILE].unique()}

@@ -1,4 +1,4 @@
-"""Reads the files given to `search` and `classify`. No row may be skipped: answers go by position."""
+"""Reads files given to `search` and `classify`. Answers go by position: no row is skipped."""
 
 from collections.abc import Iterator
 from pathlib import Path

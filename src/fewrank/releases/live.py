@@ -7,6 +7,7 @@ from functools import cached_property
 from fewrank.errors import QueryError, ReleaseError
 from fewrank.models.classifier import Classifier
 from fewrank.records import Prediction, Result
+from fewrank.releases.opening import bundle_of, searcher_of
 from fewrank.releases.registry import read_state, release_of
 from fewrank.releases.release import Release
 from fewrank.search.searcher import Explanation, Searcher
@@ -27,11 +28,11 @@ class OpenRelease:
 
     @cached_property
     def _searcher(self) -> Searcher:
-        return self.release.searcher()
+        return searcher_of(self.release)
 
     @cached_property
     def _classifier(self) -> Classifier:
-        if classifier := self.release.bundle().load_classifier():
+        if classifier := bundle_of(self.release).load_classifier():
             return classifier
         raise ReleaseError(
             f"Release {self.release.folder.name} was made without labels, so it cannot classify. "

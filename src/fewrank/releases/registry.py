@@ -11,8 +11,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from fewrank.errors import ReleaseError
-from fewrank.releases.release import Release, staged
-from fewrank.storage import copy_tree, link_tree, read_json, write_json
+from fewrank.releases.release import Release
+from fewrank.storage import copy_tree, link_tree, read_json, staged, write_json
 from fewrank.workspace import Workspace
 
 STATE_FILE = "state.json"

@@ -1,23 +1,16 @@
 """One release on disk: fixed models, and an index for each corpus that they have seen."""
 
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from fewrank.errors import ReleaseError
-from fewrank.records import Document
-from fewrank.search.bundle import Bundle
-from fewrank.search.index import Index
-from fewrank.search.searcher import Searcher
-from fewrank.storage import digest, list_files, read_json, read_records, write_json
+from fewrank.storage import digest, list_files, read_json, write_json
 
 FORMAT_VERSION = 1
 MANIFEST_FILE = "release.json"
-PARTS = ("encoder", "reranker", "classifier", "ranking")
 CORPUS_FILE = "documents.jsonl"
 _INDEX_FILES = "files.json"
 
@@ -71,33 +64,10 @@ class Release:
             return False
         return True
 
-    def bundle(self, cache: Path | None = None) -> Bundle:
-        self.verify(contents=False)
-        parts = {part: self.folder / part for part in PARTS}
-        return Bundle(self.manifest["language"], **parts, cache=cache)
-
     @property
     def corpus(self) -> Path | None:
         """The documents that the index holds."""
         return self.folder / self.index / CORPUS_FILE if self.index else None
-
-    def searcher(self, cache: Path | None = None) -> Searcher:
-        if self.index is None:
-            raise ReleaseError(
-                f"Release {self.folder.name} was made without documents, so it only classifies. "
-                "Add documents to data/raw and run again."
-            )
-        return self.bundle(cache).searcher(Index.open(self.folder / self.index))
-
-    def following(self, corpus: Path, exact_up_to: int, cache: Path) -> "Release":
-        """This release with an index of `corpus`. Only passages that are not cached are encoded."""
-        current = Release(self.folder, index_name(corpus, exact_up_to))
-        if not current.is_whole(contents=False):
-            indexer = Release(self.folder, None).bundle(cache).indexer(exact_up_to)
-            with staged(self.folder / index_name(corpus, exact_up_to)) as folder:
-                indexer.build(read_records(corpus, Document), folder)
-                seal_index(folder, corpus)
-        return current
 
 
 def seal_index(folder: Path, corpus: Path) -> None:
@@ -108,17 +78,3 @@ def seal_index(folder: Path, corpus: Path) -> None:
 
 def index_name(corpus: Path, exact_up_to: int) -> str:
     return f"index-{digest(corpus)}-{exact_up_to}"
-
-
-@contextmanager
-def staged(target: Path) -> Iterator[Path]:
-    """A folder to fill, which takes the name `target` only once it is whole."""
-    partial = target.with_name(f".{target.name}.partial")
-    shutil.rmtree(partial, ignore_errors=True)
-    partial.mkdir(parents=True)
-    try:
-        yield partial
-        shutil.rmtree(target, ignore_errors=True)
-        partial.rename(target)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)

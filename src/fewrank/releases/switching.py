@@ -9,6 +9,7 @@ from pathlib import Path
 from fewrank.errors import ReleaseError
 from fewrank.models.classifier import HEAD_FILES
 from fewrank.models.network import CARD_FILE
+from fewrank.releases.opening import with_index_of
 from fewrank.releases.registry import Record, State, changing, release_of
 from fewrank.releases.release import (
     FORMAT_VERSION,
@@ -16,10 +17,9 @@ from fewrank.releases.release import (
     Release,
     index_name,
     seal_index,
-    staged,
 )
 from fewrank.search.bundle import Bundle, has_model
-from fewrank.storage import copy_tree, digest, list_files, write_json
+from fewrank.storage import copy_tree, digest, list_files, staged, write_json
 from fewrank.workspace import Workspace
 
 
@@ -86,7 +86,7 @@ def follow_corpus(
     """Bring a release's index up to `corpus`. A release that only classifies has none to bring."""
     release = release_of(workspace, record)
     if corpus and release.index:
-        release = release.following(corpus, exact_up_to, workspace.cache)
+        release = with_index_of(release, corpus, exact_up_to, workspace.cache)
         state.releases[state.releases.index(record)] = replace(record, index=release.index)
     return release
 

@@ -44,7 +44,7 @@ class Analyzer:
         self._expand = lru_cache(maxsize=1 << 18)(self._token_terms)
 
     def terms(self, text: str, indexing: bool = False) -> list[str]:
-        """Terms in reading order. `indexing` adds the stems of words typed without their accents."""
+        """Terms in reading order. `indexing` adds the stems of the words without their accents."""
         tokens = _TOKEN.findall(unicodedata.normalize("NFKC", text).casefold())
         return [term for token in tokens for term in self._expand(token, indexing)]
 

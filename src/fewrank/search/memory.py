@@ -62,7 +62,7 @@ class PastQueries:
 
 @dataclass(frozen=True)
 class Likeness:
-    """How like a new query each past one is: by vector, by terms, and by what it judged relevant."""
+    """How like a new query each past one is: by vector, by terms, and by relevant documents."""
 
     present: NDArray[np.bool_]
     meaning: Floats
@@ -94,7 +94,7 @@ class Memory:
     def likeness(
         self, question: Question, top: Sequence[str], hidden_group: str | None
     ) -> Likeness:
-        """`top` are the query's first results. Past queries in `hidden_group` count exactly zero."""
+        """`top` are the query's first results. Queries in `hidden_group` count exactly zero."""
         present = self._groups != hidden_group
         meaning = (self.past.vectors @ question.vector).clip(0, 1)
         asked = np.linalg.norm(self._statistics.rarity(np.unique(question.terms))) or 1.0

@@ -144,7 +144,7 @@ class Searcher:
         }
 
     def _beyond(self, shortlist: Shortlist, k: int, filters: Filters, floor: float) -> list[Result]:
-        """Further results in fused order, in rounds of fixed depths so that `k` changes no order."""
+        """Further results in fused order, in rounds of fixed depth so `k` changes no order."""
         results: list[Result] = []
         seen, depth = set(shortlist.candidates.ids), POOL
         while len(seen) < k:

@@ -6,7 +6,8 @@ from pathlib import Path
 from fewrank.workspace import Workspace
 
 STAGES = (
-    "fingerprint", "ingest", "base", "themes", "retriever", "index", "ranker", "evaluate", "release",
+    "fingerprint", "ingest", "base", "themes", "retriever", "index", "ranker", "evaluate",
+    "release",
 )  # fmt: skip
 
 

@@ -1,4 +1,4 @@
-"""Writes, for each stage, a file that changes when something that DVC cannot see calls for a rerun."""
+"""Writes a file for each stage, which changes when something DVC cannot see calls for a rerun."""
 
 from pathlib import Path
 

@@ -5,6 +5,7 @@ from fewrank.evaluation.metrics import correct_themes, ndcg
 from fewrank.params import Params
 from fewrank.records import Label, Query
 from fewrank.releases.gate import Verdict, judge
+from fewrank.releases.opening import bundle_of, searcher_of
 from fewrank.releases.registry import State, changing, write_snapshot
 from fewrank.releases.release import Release
 from fewrank.releases.switching import Candidate, follow_corpus, promote, prune
@@ -82,12 +83,12 @@ def _gains(
     """Both sides answer the same test data over the same corpus."""
     cache, gains = artifacts.workspace.cache, {}
     if queries and candidate.index and live.index:
-        searchers = candidate.bundle.searcher(Index.open(candidate.index)), live.searcher(cache)
+        searchers = candidate.bundle.searcher(Index.open(candidate.index)), searcher_of(live, cache)
         runs = [searcher.run(queries, 10) for searcher in searchers]
         scores = [[ndcg(run[query.id], query.grades) for query in queries] for run in runs]
         gains["nDCG@10"] = paired_difference(*scores)
     labels = read_records(artifacts.test_labels, Label)
-    new, old = candidate.bundle.load_classifier(), live.bundle(cache).load_classifier()
+    new, old = candidate.bundle.load_classifier(), bundle_of(live, cache).load_classifier()
     if labels and new and old:
         texts = [label.text for label in labels]
         hits = [correct_themes(each.classify(texts), labels) for each in (new, old)]

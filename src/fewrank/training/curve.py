@@ -12,7 +12,7 @@ from fewrank.training.ranking import Fold, learn_ranker, remembering
 def growing_searchers(
     untuned: Searcher, queries: Sequence[Query], seed: int
 ) -> Iterator[tuple[int, Searcher]]:
-    """Searchers that have learned to rank from none, an eighth, a quarter, half and all of the queries.
+    """Searchers that learned to rank from none, an eighth, a quarter, half and all of `queries`.
 
     The encoder stays untuned and the reranker off, which keeps each point cheap and comparable.
     """

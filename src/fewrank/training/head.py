@@ -11,14 +11,14 @@ from fewrank.models.classifier import Head
 from fewrank.records import Floats
 
 # Values of C, the inverse regularization, and the one to take where there is too little to choose.
-_STRENGTHS = (3.0, 10.0, 30.0, 100.0, 300.0)
+_STRENGTHS = (3.0, 10.0, 30.0, 100.0)
 _USUAL_STRENGTH = 30.0
 _FOLDS = 3
 _SAMPLE = 2000
 
 
 def fit_head(vectors: Floats, themes: Sequence[str], strength: float) -> Head:
-    model = _fit(LogisticRegression(C=strength), vectors, np.array(themes))
+    model = _fit(vectors, np.array(themes), strength)
     weights = np.vstack([model.coef_.T, model.intercept_])
     if len(model.classes_) == 2:
         # For two classes scikit-learn keeps only the second one's logit.
@@ -46,17 +46,14 @@ def choose_strength(vectors: Floats, themes: Sequence[str]) -> float:
         held = ~seen & np.isin(targets, targets[seen])
         if not held.any() or len(set(targets[seen])) < 2:
             continue
-        model = LogisticRegression(warm_start=True, tol=1e-3)
         for position, strength in enumerate(_STRENGTHS):
-            _fit(model.set_params(C=strength), vectors[seen], targets[seen])
+            model = _fit(vectors[seen], targets[seen], strength)
             truth = targets[held, None] == model.classes_
             losses[position] -= np.log(model.predict_proba(vectors[held])[truth] + 1e-9).sum()
     return _STRENGTHS[losses.argmin()] if losses.any() else _USUAL_STRENGTH
 
 
-def _fit(
-    model: LogisticRegression, vectors: Floats, targets: NDArray[np.str_]
-) -> LogisticRegression:
+def _fit(vectors: Floats, targets: NDArray[np.str_], strength: float) -> LogisticRegression:
     # scikit-learn takes many rare themes for a regression target and says so.
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        return model.set_params(max_iter=300).fit(vectors, targets)
+        return LogisticRegression(C=strength, max_iter=300).fit(vectors, targets)

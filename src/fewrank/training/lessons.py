@@ -1,4 +1,4 @@
-"""Validation queries with their candidates, as a searcher that never saw their judgments finds them."""
+"""Validation queries with their candidates, found by a searcher that never saw their judgments."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

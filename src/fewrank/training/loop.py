@@ -49,7 +49,7 @@ def similarities(left: Tensor, right: Tensor) -> Tensor:
 
 
 def contrastive_loss(logits: Tensor, gains: Tensor, negative: Tensor) -> Tensor:
-    """InfoNCE of each positive against its row's negatives, weighted by its share of the row's gain.
+    """InfoNCE of each positive against its row's negatives, weighted by its share of the gain.
 
     All three are shaped (anchors, candidates). A pair with no gain that is not `negative` is
     ignored, and positives do not compete with each other.

@@ -1,4 +1,4 @@
-"""Fits the ranker: a listwise linear model (Cao et al., 2007), then LambdaMART on what it misses."""
+"""Fits the ranker: a listwise linear model (Cao et al., 2007), then LambdaMART on the rest."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -33,7 +33,7 @@ def tune_on_themes(
         texts_of[label.theme].append(label.text)
         themes_of[label.text].add(label.theme)
     groups = list(texts_of.values())
-    # Large themes come up more often, but far from in proportion. A lone example is only a negative.
+    # Large themes come up more often, but not in proportion. A lone example is only a negative.
     chances = np.sqrt([len(group) - 0.75 for group in groups])
     drawn = min(_THEMES_PER_BATCH, len(groups))
     random = np.random.default_rng(seed)

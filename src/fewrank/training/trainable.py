@@ -1,5 +1,6 @@
 """Torch models in the form that the training loop and the exporter need."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,8 +18,8 @@ from fewrank.models.tokenizer import ModelTokenizer
 logging.disable_progress_bar()  # type: ignore[no-untyped-call]
 
 _MAX_TOKENS = 512
-# Texts of like length go through together in pieces of this many tokens, to waste little on padding.
-_PIECE_TOKENS = {"cpu": 768, "cuda": 16384}
+# Texts of like length go through together, up to this many tokens, a sixteenth of them padding.
+_PIECE_TOKENS = {"cpu": 1024, "cuda": 16384}
 
 
 class Trainable(torch.nn.Module):
@@ -54,11 +55,15 @@ class Trainable(torch.nn.Module):
     def run(self, encodings: Sequence[Encoding]) -> Tensor:
         """Outputs in the order given."""
         order = sorted(range(len(encodings)), key=lambda index: -len(encodings[index]))
-        outputs, start = [], 0
-        while start < len(order):
-            size = _PIECE_TOKENS[self.model.device.type] // len(encodings[order[start]]) or 1
-            outputs.append(self._run_padded([encodings[i] for i in order[start : start + size]]))
-            start += size
+        limit, pieces = _PIECE_TOKENS[self.model.device.type], list[list[Encoding]]()
+        for encoding in (encodings[index] for index in order):
+            piece = pieces[-1] if pieces else []
+            padded = len(piece[0]) * (len(piece) + 1) if piece else math.inf
+            padding = padded - sum(map(len, piece)) - len(encoding)
+            if padded > limit or padding > limit / 16:
+                pieces.append([])
+            pieces[-1].append(encoding)
+        outputs = [self._run_padded(piece) for piece in pieces]
         return torch.cat(outputs)[torch.tensor(order).argsort()]
 
     def _run_padded(self, encodings: Sequence[Encoding]) -> Tensor:

@@ -1,0 +1,40 @@
+"""Loads a release's models, to serve with them or to index a changed corpus."""
+
+from pathlib import Path
+
+from fewrank.errors import ReleaseError
+from fewrank.records import Document
+from fewrank.releases.release import Release, index_name, seal_index
+from fewrank.search.bundle import Bundle
+from fewrank.search.index import Index
+from fewrank.search.searcher import Searcher
+from fewrank.storage import read_records, staged
+
+
+def bundle_of(release: Release, cache: Path | None = None) -> Bundle:
+    release.verify(contents=False)
+    parts = {
+        name: release.folder / name for name in ("encoder", "reranker", "classifier", "ranking")
+    }
+    return Bundle(release.manifest["language"], **parts, cache=cache)
+
+
+def searcher_of(release: Release, cache: Path | None = None) -> Searcher:
+    if release.index is None:
+        raise ReleaseError(
+            f"Release {release.folder.name} was made without documents, so it only classifies. "
+            "Add documents to data/raw and run again."
+        )
+    return bundle_of(release, cache).searcher(Index.open(release.folder / release.index))
+
+
+def with_index_of(release: Release, corpus: Path, exact_up_to: int, cache: Path) -> Release:
+    """The release with an index of `corpus`. Only passages that are not cached are encoded."""
+    name = index_name(corpus, exact_up_to)
+    current = Release(release.folder, name)
+    if not current.is_whole(contents=False):
+        indexer = bundle_of(Release(release.folder, None), cache).indexer(exact_up_to)
+        with staged(release.folder / name) as folder:
+            indexer.build(read_records(corpus, Document), folder)
+            seal_index(folder, corpus)
+    return current

@@ -1,0 +1,49 @@
+import shutil
+
+import pytest
+from support import ENCODER, RERANKER, TEXTS, fewrank, quick_workspace
+
+from fewrank.models.transformer import Encoder, Reranker
+from fewrank.training.export import export
+from fewrank.training.trainable import load_encoder, load_reranker
+from fewrank.workspace import Workspace
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    """The first two layers of a pretrained encoder, as a sentence-transformers folder."""
+    from sentence_transformers import SentenceTransformer
+
+    model = SentenceTransformer(ENCODER, config_kwargs={"num_hidden_layers": 2})
+    model.max_seq_length = 96
+    folder = tmp_path_factory.mktemp("tiny")
+    model.save(str(folder), create_model_card=False)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def encoder(tiny_model, tmp_path_factory):
+    model, folder = load_encoder(tiny_model), tmp_path_factory.mktemp("encoder")
+    export(model, folder, model.tokenizer.singles(TEXTS, "document"), quantize=True)
+    return Encoder(folder)
+
+
+@pytest.fixture(scope="session")
+def reranker(tmp_path_factory):
+    model, folder = load_reranker(RERANKER), tmp_path_factory.mktemp("reranker")
+    export(model, folder, model.tokenizer.pairs([(TEXTS[0], x) for x in TEXTS]), quantize=True)
+    return Reranker(folder)
+
+
+@pytest.fixture(scope="session")
+def trained(tiny_model, tmp_path_factory):
+    """The sample after `fewrank run`. Tests that change it take `workspace` instead."""
+    workspace = quick_workspace(tmp_path_factory.mktemp("trained") / "jurídico search", tiny_model)
+    fewrank(workspace, "run")
+    return workspace
+
+
+@pytest.fixture
+def workspace(trained, tmp_path):
+    yield Workspace.at(shutil.copytree(trained.root, tmp_path / "copy"))
+    shutil.rmtree(tmp_path / "copy")

@@ -1,0 +1,156 @@
+import json
+import shutil
+
+import pytest
+from ruamel.yaml import YAML
+from support import (
+    ROOT,
+    TEXTS,
+    command,
+    fewrank,
+    fewrank_json,
+    quick_workspace,
+    read_csv,
+    repro,
+    run_stages,
+    set_params,
+    write_csv,
+)
+
+from fewrank import open as open_workspace
+from fewrank.errors import ReleaseError, WorkspaceError
+from fewrank.pipeline import fingerprints
+from fewrank.pipeline.dag import only_run, stage_names
+from fewrank.releases.registry import read_state
+from fewrank.stages.artifacts import STAGES
+from fewrank.storage import read_json
+from fewrank.workspace import Workspace
+
+
+def commit(workspace):
+    command(workspace.root, "git", "add", "--all")
+    command(workspace.root, "git", "commit", "--message", "Run")
+
+
+def test_the_flow_takes_its_stages_from_dvc_yaml(trained):
+    assert stage_names(trained) == list(STAGES)
+
+
+def test_no_training_stage_can_see_test_data():
+    stages = YAML().load(ROOT / "dvc.yaml")["stages"]
+    for name in ("base", "themes", "retriever", "index", "ranker"):
+        assert not [d for d in stages[name]["deps"] if "test" in d or d.endswith(("data", "raw"))]
+
+
+def test_tuning_on_the_sample_is_kept_and_reaches_dvc_metrics_and_plots(trained):
+    assert list(trained.artifacts.glob("retriever/folds/*/held_out.json"))
+    shown = json.loads(command(trained.root, "dvc", "metrics", "show", "--json").stdout)
+    metrics = shown[""]["data"]["reports/metrics.json"]["data"]
+    score = metrics["candidate"]["ndcg_at_10"]
+    assert score > metrics["untuned_encoder"]["ndcg_at_10"]
+    assert f"<b>{score * 100:.1f}</b>" in (trained.reports / "report.html").read_text()
+    plots = json.loads(command(trained.root, "dvc", "plots", "show", "--json").stdout)["data"]
+    assert set(plots) == {"systems", "learning_curve"}
+    assert str(score) in json.dumps(plots["systems"])
+
+
+def test_only_what_a_change_affects_is_rerun(workspace):
+    assert "Nothing changed." in fewrank(workspace, "run").stdout
+    assert repro(workspace) == []
+    set_params(workspace, report={"max_queries": 9})
+    assert repro(workspace) == ["evaluate", "release"]
+
+
+def test_editing_code_changes_the_fingerprint_of_the_stages_that_use_it(tmp_path, monkeypatch):
+    package = shutil.copytree(ROOT / "src/fewrank", tmp_path / "fewrank")
+    monkeypatch.setattr(fingerprints, "_PACKAGE", package)
+
+    def affected_by(file):
+        before = {stage: fingerprints.code_fingerprint(f"stages.{stage}") for stage in STAGES[1:]}
+        (package / file).write_text((package / file).read_text() + "\n")
+        return [
+            s for s, old in before.items() if fingerprints.code_fingerprint(f"stages.{s}") != old
+        ]
+
+    assert affected_by("training/loop.py") == ["themes", "retriever"]
+    assert affected_by("evaluation/report.html") == ["evaluate"]
+    assert affected_by("cli/query.py") == []
+
+
+def test_bad_data_stops_the_run_and_nothing_live_changes(workspace):
+    before = read_state(workspace), fewrank_json(workspace, "search", "deposit")
+    rows = read_csv(workspace.raw / "documents.csv")
+    write_csv(
+        workspace.raw / "documents.csv", [row | {"text": ""} for row in rows[:60]] + rows[60:]
+    )
+    failed = fewrank(workspace, "run", check=False)
+    assert failed.returncode == 1 and "Traceback" not in failed.stderr
+    assert "60 of 240 rows are bad" in failed.stderr
+    first = read_csv(workspace.reports / "bad_rows.csv")[0]
+    assert first == {"file": "documents.csv", "line": "2", "reason": "empty text"}
+    assert (read_state(workspace), fewrank_json(workspace, "search", "deposit")) == before
+
+
+def test_a_second_run_at_once_is_refused(trained):
+    with only_run(trained), pytest.raises(WorkspaceError, match="Another run"), only_run(trained):
+        pass
+
+
+def test_an_experiment_is_measured_and_never_goes_live(workspace):
+    commit(workspace)
+    before = read_state(workspace)
+    command(workspace.root, "dvc", "exp", "run", "--name", "few", "-S", "report.max_queries=9")
+    assert "few" in command(workspace.root, "dvc", "exp", "list").stdout
+    assert "On 9 test queries" in (workspace.reports / "report.html").read_text()
+    assert "experiment" in read_json(workspace.verdict)["message"]
+    assert read_state(workspace) == before
+    assert repro(workspace) == ["release"]
+
+
+def test_a_fresh_clone_serves_after_dvc_pull_and_follows_later_pushes(workspace, tmp_path):
+    def publish():
+        commit(workspace)
+        command(workspace.root, "dvc", "push")
+
+    command(workspace.root, "dvc", "remote", "add", "--default", "shelf", tmp_path / "remote")
+    publish()
+    command(tmp_path, "git", "clone", workspace.root, "clone")
+    clone = Workspace.at(tmp_path / "clone")
+    command(clone.root, "dvc", "pull")
+    for request in (["search", "deposit"], ["classify", "unpaid overtime"], ["status"]):
+        assert fewrank_json(clone, *request) == fewrank_json(workspace, *request)
+    assert repro(clone) == []
+
+    set_params(workspace, index={"exact_up_to": 10})
+    repro(workspace)
+    publish()
+    command(clone.root, "git", "pull")
+    command(clone.root, "dvc", "pull")
+    assert read_state(clone) == read_state(workspace)
+    assert list(clone.releases.glob("*/index-*/vectors.usearch"))
+
+
+def test_documents_alone_give_a_reranked_search(tiny_model, tmp_path):
+    workspace = quick_workspace(tmp_path / "w", tiny_model, sample=False)
+    set_params(workspace, models={"reranker": "auto"})
+    write_csv(workspace.raw / "documents.csv", [{"id": n, "text": t} for n, t in enumerate(TEXTS)])
+    assert run_stages(workspace)["promoted"]
+    live = open_workspace(workspace.root)
+    best = live.explain("late timber")[0]
+    assert best.result.id == "2" and "reranker" in best.parts
+    with pytest.raises(ReleaseError, match="without labels"):
+        live.classify("late timber")
+
+
+def test_labels_alone_give_a_classifier(tiny_model, tmp_path):
+    workspace = quick_workspace(tmp_path / "w", tiny_model, sample=False)
+    (workspace.raw / "labels.csv").write_text(
+        "text,label,split\nrent is overdue,Housing,\nevicted from my flat,Housing,\n"
+        "sacked by my employer,Work,\nmy employer sacked me,Work,test\n"
+    )
+    assert run_stages(workspace)["promoted"]
+    assert read_json(workspace.reports / "metrics.json") == {"themes": {"theme_accuracy": 1.0}}
+    live = open_workspace(workspace.root)
+    assert [each.label for each in live.classify(["employer", "flat rent"])] == ["Work", "Housing"]
+    with pytest.raises(ReleaseError, match="without documents"):
+        live.search("rent")

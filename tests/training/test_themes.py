@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+import torch
+from support import ROOT
+
+from fewrank.ingest.dataset import read_dataset
+from fewrank.params import Params
+from fewrank.records import Label
+from fewrank.training import loop
+from fewrank.training.head import choose_strength, fit_head
+from fewrank.training.themes import tune_on_themes
+from fewrank.training.trainable import load_encoder
+
+
+def separation(model, labels):
+    """How much closer texts are within a theme than across themes."""
+    with torch.no_grad():
+        vectors = model.run(model.tokenizer.singles([x.text for x in labels], "document")).numpy()
+    themes = np.array([label.theme for label in labels])
+    cosines, same = vectors @ vectors.T, themes[:, None] == themes
+    return cosines[same & ~np.eye(len(labels), dtype=bool)].mean() - cosines[~same].mean()
+
+
+@pytest.mark.parametrize("bfloat16", [False, True])
+def test_tuning_separates_the_themes_of_unseen_texts(tiny_model, monkeypatch, bfloat16):
+    monkeypatch.setattr(loop, "_has_bfloat16", lambda _: bfloat16)
+    labels = [Label(x.text[:60], x.theme) for x in read_dataset(ROOT / "data/raw", Params()).labels]
+    model = load_encoder(tiny_model)
+    before = separation(model, labels[1::3])
+    tune_on_themes(model, labels[::3], steps=3, learning_rate=5e-4, seed=0)
+    assert separation(model, labels[1::3]) > before * 1.05
+
+
+def test_a_step_costs_the_same_for_many_unbalanced_themes(tiny_model):
+    labels = [
+        Label(f"case {t} {n}", f"t{t}") for t in range(150) for n in range(1 + 9000 // (t + 1) ** 2)
+    ]
+    model, sizes = load_encoder(tiny_model), []
+    run = model.run
+    model.run = lambda encodings: sizes.append(len(encodings)) or run(encodings)
+    tune_on_themes(model, labels, steps=3, learning_rate=1e-4, seed=0)
+    assert len(sizes) == 3 and max(sizes) <= 48
+
+
+@pytest.mark.parametrize("sizes", [[1, 1], [5, 1], [30] * 3 + [2] * 60 + [1] * 80])
+def test_the_head_learns_every_theme_however_rare(sizes):
+    random = np.random.default_rng(0)
+    centres = random.normal(size=(len(sizes), 64)) / 8
+    numbers = np.arange(len(sizes)).repeat(sizes)
+    vectors = (centres[numbers] + random.normal(size=(len(numbers), 64)) / 50).astype(np.float32)
+    themes = [f"t{number:03}" for number in numbers]
+    table = fit_head(vectors, themes, choose_strength(vectors, themes)).probabilities(centres)
+    assert table.argmax(axis=1).tolist() == list(range(len(sizes)))
+    assert table.sum(axis=1) == pytest.approx(1)
+
+
+def test_labels_that_are_noise_get_the_strongest_regularization():
+    vectors = np.random.default_rng(0).normal(size=(90, 64)).astype(np.float32) / 8
+    assert choose_strength(vectors, ["a", "b", "c"] * 30) == 3
