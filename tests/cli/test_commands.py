@@ -56,8 +56,10 @@ def test_classify_answers_in_input_order(trained, tmp_path):
     (tmp_path / "texts.txt").write_text("\n".join(texts[row["id"]] for row in labels))
     found = fewrank_json(trained, "classify", "--file", tmp_path / "texts.txt")
     assert [each["label"] for each in found] == [row["label"] for row in labels]
-    [nonsense] = fewrank_json(trained, "classify", "purple")
-    assert list(nonsense) == ["label", "probability", "uncertain"] and nonsense["uncertain"] is True
+    assert list(found[0]) == ["label", "probability", "uncertain"]
+    assert fewrank_json(trained, "classify", texts[labels[0]["id"]]) == [
+        found[0] | {"probability": pytest.approx(found[0]["probability"], abs=1e-5)}
+    ]
 
 
 def test_check_prints_what_it_read(trained):

@@ -9,7 +9,7 @@ from fewrank.search.passages import split_passages
     [
         [f"Finding number {n} concerns the lease. " for n in range(200)],
         [f"word{n} " for n in range(900)],
-        [f"第{n}条合同的内容由人民法院定" for n in range(200)],
+        [f"法院第{n}条" for n in range(600)],
     ],
     ids=["sentences", "no full stops", "no spaces"],
 )

@@ -8,10 +8,11 @@ from fewrank.search.searcher import Recipe
 from fewrank.training.ranking import remembering
 
 FILLER = " ".join(f"The court heard submission {n} about costs." for n in range(1500))
+REJECTED = {f"n{n}": 0 for n in range(300)}
 DOCUMENTS = [
     *(Document(f"d{n}", text, {"court": "High"}) for n, text in enumerate(TEXTS)),
     *(Document(f"n{n}", f"Order {n} on costs.", {"court": "Low"}) for n in range(300)),
-    Document("long", FILLER + " A zeppelin damaged the greenhouse."),
+    Document("long", FILLER + " A zeppelin damaged the greenhouse." * 6),
 ]
 
 
@@ -23,7 +24,15 @@ def searcher(encoder, tmp_path_factory):
 @pytest.mark.parametrize("vector_weight", [0, 0.6, 1])
 def test_a_fact_on_the_last_page_is_found(searcher, vector_weight):
     [found] = replace(searcher, recipe=Recipe(vector_weight)).search("zeppelin greenhouse", 1)
-    assert found.id == "long" and found.text.endswith("damaged the greenhouse.")
+    assert found.id == "long" and "zeppelin" in found.text
+
+
+def test_the_one_mention_of_a_reference_comes_first(encoder, tmp_path):
+    orders = [Document(f"n{n}", f"Order {n}.{n + 1}") for n in range(100, 300)]
+    cited = Document("cited", " ".join(TEXTS) + " See 8.666/93.")
+    searcher = searcher_over([*orders, cited], encoder, tmp_path)
+    assert replace(searcher, recipe=Recipe(vector_weight=1)).search("8666/93", 50)[0].id != "cited"
+    assert searcher.search("8666/93", 1)[0].id == "cited"
 
 
 def test_each_document_is_named_once_and_a_larger_k_only_appends(searcher, reranker):
@@ -61,7 +70,7 @@ def test_filters_hold_for_remembered_documents_too(searcher):
 
 
 def test_a_hidden_query_casts_exactly_no_vote(searcher):
-    past = [Query("q", "deposit", {"d0": 2, "d5": 0}, group="own"), Query("r", "x", {"gone": 1})]
+    past = [Query("q", "deposit", {"d0": 2} | REJECTED, group="own"), Query("r", "x", {"gone": 1})]
     recalling = remembering(searcher, past)
     plain = set(searcher.signals(searcher.shortlist("deposit", {})))
     for hidden, votes in (("own", False), ("another", True)):

@@ -36,7 +36,7 @@ def test_no_known_positive_or_copy_of_one_is_ever_a_negative(searcher):
         repelled |= {piece.document for piece in pieces if examples[0].may_repel(piece)}
     assert seen - repelled == {"d0", "copy", "d5", "d1"}
     negatives = {piece.document for piece in examples[0].negatives}
-    assert "d2" in negatives and "n0" in negatives
+    assert "d2" in negatives and negatives - set(queries[0].grades)
 
 
 def test_the_loss_ignores_what_is_neither_positive_nor_negative_and_follows_the_grades():

@@ -23,6 +23,8 @@ def paired_difference(new: ArrayLike, old: ArrayLike) -> Difference:
     """Compare scores between 0 and 1. One pair proves nothing, so its interval is the widest."""
     gains = np.subtract(new, old, dtype=float)
     mean = float(gains.mean())
+    if not gains.any():
+        return Difference(0.0, 0.0, 0.0)
     if len(gains) < 2:
         return Difference(mean, -1.0, 1.0)
     margin = float(stdtrit(len(gains) - 1, 0.975) * gains.std(ddof=1) / len(gains) ** 0.5)

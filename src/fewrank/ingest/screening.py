@@ -43,8 +43,8 @@ class Screened:
 
     def keep(self, rules: list[Rule]) -> None:
         reasons = broken_rows(self.rows, rules) if len(self.rows) else {}
-        places = self.rows.loc[list(reasons), [FILE, LINE]].itertuples(index=False)
-        self.bad += [BadRow(*at, why) for at, why in zip(places, reasons.values(), strict=True)]
+        places = self.rows.loc[list(reasons), [FILE, LINE]].itertuples()
+        self.bad += [BadRow(file, line, reasons[index]) for index, file, line in places]
         self.rows = self.rows.drop(index=list(reasons))
 
     def merge_repeats(self) -> None:
@@ -84,7 +84,7 @@ def screen(raw: Path) -> tuple[Screened, Screened, Screened, Screened]:
             present("grade", "empty grade"),
             matches(
                 "grade",
-                rf"^-?(\d\d?|{MAX_GRADE})([.,]0+)?$",
+                rf"^-?(?:[0-9][0-9]?|{MAX_GRADE})(?:[.,]0+)?$",
                 f"grade is not a whole number up to {MAX_GRADE}",
             ),
         ]

@@ -34,7 +34,8 @@ class Head:
     def probabilities(self, vectors: Floats) -> Floats:
         logits = vectors @ self.weights[:-1] + self.weights[-1]
         odds: Floats = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+        odds /= odds.sum(axis=1, keepdims=True)
+        return odds
 
 
 @dataclass(frozen=True)

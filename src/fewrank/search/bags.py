@@ -43,7 +43,7 @@ class Bags:
 
     def unit(self, weights: Floats) -> Floats:
         """`weights`, scaled so that each text is a vector of length one."""
-        return weights / np.sqrt(self.total(weights**2))[self.owners]
+        return (weights / np.sqrt(self.total(weights**2))[self.owners]).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class TermStatistics:
         """Inverse document frequency, as Lucene computes it."""
         places = self.terms.searchsorted(terms)
         found = np.where(self.terms[places] == terms, self.frequencies[places], 0)
-        return np.log1p((self.passages - found + 0.5) / (found + 0.5)).astype(np.float32)
+        return np.asarray(np.log1p((self.passages - found + 0.5) / (found + 0.5)), np.float32)
 
     def bm25(self, bags: Bags) -> Floats:
         """The BM25 weight of each term in each text (Robertson and Zaragoza, 2009)."""

@@ -9,6 +9,8 @@ from fewrank.records import Floats, Passage, Rows
 from fewrank.search.bags import Bags, TermStatistics
 from fewrank.stores.base import Entry, Terms
 
+_USUAL_RANK = 10
+
 
 @dataclass(frozen=True)
 class Question:
@@ -42,7 +44,11 @@ class Candidates:
 def fuse(
     entries: Sequence[Entry], question: Question, statistics: TermStatistics, vector_weight: float
 ) -> Candidates:
-    """Blend the two scores, each scaled from its lowest to its highest among the entries."""
+    """Blend the two scores, each scaled from its lowest to its highest among the entries.
+
+    A match that stands far above the rest, as the one mention of a case number does, scores at
+    least that lead: the encoder may see no meaning in it at all.
+    """
     sizes = np.array([len(entry.passages) for entry in entries])
     starts, owners = sizes.cumsum() - sizes, np.arange(len(entries)).repeat(sizes)
     # Summed row by row, since a matrix product rounds differently from one row to the next.
@@ -52,13 +58,19 @@ def fuse(
     matches = bags.total(statistics.bm25(bags) * repeats[terms.searchsorted(bags.terms)])
     cosine, bm25 = np.maximum.reduceat(cosines, starts), np.maximum.reduceat(matches, starts)
 
+    usual_match = np.sort(bm25)[-_USUAL_RANK:][0]
+
     def blend(vector: Floats, keyword: Floats) -> Floats:
+        reach = max(np.ptp(bm25), 1e-6)
         blended: Floats = vector_weight * (vector - cosine.min()) / max(np.ptp(cosine), 1e-6)
-        return blended + (1 - vector_weight) * (keyword - bm25.min()) / max(np.ptp(bm25), 1e-6)
+        blended += (1 - vector_weight) * (keyword - bm25.min()) / reach
+        if vector_weight < 1:
+            np.maximum(blended, (keyword - usual_match) / reach, out=blended)
+        return blended
 
     best = np.lexsort((-blend(cosines, matches), owners))[starts] - starts
     fused = blend(cosine, bm25)
-    order = np.lexsort(([entry.id for entry in entries], -fused))
+    order = np.lexsort((np.array([entry.id for entry in entries]), -fused))
     return Candidates(
         [entries[row] for row in order], best[order], cosine[order], bm25[order], fused[order]
     )

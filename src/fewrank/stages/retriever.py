@@ -43,8 +43,8 @@ def run(artifacts: Artifacts, params: Params) -> None:
             searcher = trial_searcher(artifacts, start, scratch)
             if themed:
                 tuned = trial_searcher(artifacts, artifacts.classifier, scratch)
-                qualities = (retrieval_quality(each, queries) for each in (tuned, searcher))
-                steps.append(weigh(THEME_TUNING, *qualities))
+                after, before = (retrieval_quality(each, queries) for each in (tuned, searcher))
+                steps.append(weigh(THEME_TUNING, after, before))
                 if steps[-1].kept:
                     start, searcher = artifacts.classifier, tuned
             steps.append(_tune_on_queries(artifacts, params, searcher, queries, scratch))

@@ -1,5 +1,6 @@
 """SetFit's second step: a logistic head, with its regularization chosen by cross-validation."""
 
+import random
 import warnings
 from collections.abc import Sequence
 
@@ -28,7 +29,7 @@ def fit_head(vectors: Floats, themes: Sequence[str], strength: float) -> Head:
 
 def selection_sample(count: int, seed: int) -> list[int]:
     """The labels on which to choose the regularization."""
-    return np.random.default_rng(seed).permutation(count)[:_SAMPLE].tolist()
+    return random.Random(seed).sample(range(count), min(count, _SAMPLE))
 
 
 def choose_strength(vectors: Floats, themes: Sequence[str]) -> float:
