@@ -57,7 +57,8 @@ def main():
             for seed in range(arguments.draws):
                 artifacts = Artifacts(Workspace(Path(scratch, f"{steps}-{seed}")))
                 link_tree(first.workspace.artifacts, artifacts.workspace.artifacts)
-                write_records(artifacts.training_labels, draw(train, arguments.examples, seed))
+                labels = draw(train, arguments.examples, seed)
+                write_records(artifacts.training_labels, Label, labels)
                 started = time.perf_counter()
                 themes.run(artifacts, Params(seed=seed, themes=Tuning(steps=steps)))
                 seconds.append(time.perf_counter() - started)

@@ -8,26 +8,31 @@ import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
-Record = TypeVar("Record")
+Record = TypeVar("Record", bound="DataclassInstance")
 
 
-def write_records(path: Path, records: Sequence["DataclassInstance"]) -> None:
-    """One JSON list of field values a line, so that equal records give equal bytes."""
+def write_records(path: Path, kind: type[Record], records: Iterable[Record]) -> None:
+    """A JSON list a line: the fields' names, then each record's values."""
+    names = [each.name for each in fields(kind)]
+    rows = ([getattr(record, name) for name in names] for record in records)
     with path.open("w", encoding="utf-8", newline="\n") as stream:
-        for record in records:
-            values = [getattr(record, each.name) for each in fields(record)]
-            stream.write(json.dumps(values, ensure_ascii=False) + "\n")
+        stream.writelines(
+            json.dumps(row, ensure_ascii=False) + "\n" for row in chain([names], rows)
+        )
 
 
-def read_records(path: Path, kind: type[Record]) -> list[Record]:
+def read_records(path: Path, kind: type[Record], limit: int | None = None) -> list[Record]:
     with path.open("rb") as stream:
-        return [kind(*json.loads(line)) for line in stream]
+        rows = map(json.loads, stream)
+        names = next(rows)
+        return [kind(**dict(zip(names, row, strict=True))) for row in islice(rows, limit)]
 
 
 def read_json(path: Path) -> Any:

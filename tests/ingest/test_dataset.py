@@ -24,7 +24,7 @@ def test_bad_rows_are_set_aside_with_file_line_and_reason(tmp_path):
         documents='id,text\na,"two\nlines"\nb, \nc,one\nc,other\nd,same\nd,same\ne,x,y\n',
         labels="id,label\na,Lease\nd,Tort\nz,Tort\nd,\n",
         queries="id,text,split\nq,fine,Train\nr,odd,later\n",
-        judgments="query_id,document_id,grade\nq,a,2.0\nq,z,1\nx,a,1\nq,d,high\n",
+        judgments="query_id,document_id,grade\nq,a,2.0\nq,z,1\nx,a,1\nq,d,high\nq,d,101\n",
     )
     assert dataset.bad_rows == [
         BadRow("documents.csv", 4, "empty text"),
@@ -33,7 +33,8 @@ def test_bad_rows_are_set_aside_with_file_line_and_reason(tmp_path):
         BadRow("documents.csv", 9, "3 cells under a header of 2"),
         BadRow("judgments.csv", 3, "judgment of an unknown document"),
         BadRow("judgments.csv", 4, "judgment of an unknown query"),
-        BadRow("judgments.csv", 5, "grade is not a whole number up to 100"),
+        BadRow("judgments.csv", 5, "grade is not a whole number"),
+        BadRow("judgments.csv", 6, "grade is above 100"),
         BadRow("labels.csv", 4, "no text, and no id of a known document"),
         BadRow("labels.csv", 5, "empty label"),
         BadRow("queries.csv", 3, "split is not train, valid or test"),

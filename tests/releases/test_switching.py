@@ -2,6 +2,7 @@ import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from support import fewrank as fewrank_command
 from support import fewrank_json, read_csv, run_stages, set_params, write_csv
 
 import fewrank
@@ -62,11 +63,13 @@ def test_a_rollback_applies_missed_changes_and_is_not_undone_by_the_next_run(
     first, second = read_state(workspace).live, release_equal_models(workspace)["live"]
     assert first != second
     gone = replace_a_document(workspace)
+    (workspace.cache / "unused.sqlite").touch()
     run_stages(workspace, "release")
+    assert not (workspace.cache / "unused.sqlite").exists()
     # Every vector is cached by now, so catching up must encode nothing.
     with monkeypatch.context() as patched:
         patched.setattr(Network, "__call__", None)
-        assert roll_back(workspace, None, 50_000) == first
+        assert roll_back(workspace) == first
     assert_follows(workspace, gone)
     verdict = run_stages(workspace, "release")
     assert (verdict["candidate"], verdict["live"]) == (second, first)
@@ -77,10 +80,12 @@ def test_a_rollback_applies_missed_changes_and_is_not_undone_by_the_next_run(
         (second, True),
     ]
     with pytest.raises(ReleaseError, match="no release before"):
-        roll_back(workspace, None, 50_000)
+        roll_back(workspace)
     with pytest.raises(ReleaseError, match=f"no release x. The releases are: {first}"):
-        roll_back(workspace, "x", 50_000)
-    assert roll_back(workspace, second, 50_000) == second
+        roll_back(workspace, "x")
+    workspace.params.write_text("broken: [")
+    assert second in fewrank_command(workspace, "rollback", second).stdout
+    assert read_state(workspace).live == second
 
 
 def test_searches_during_switches_are_answered_whole_by_one_release(workspace):
@@ -95,7 +100,7 @@ def test_searches_during_switches_are_answered_whole_by_one_release(workspace):
     with ThreadPoolExecutor(4) as threads:
         searches = [threads.submit(live.search, QUERY) for _ in range(200)]
         for release in (first, second, first):
-            roll_back(workspace, release, 50_000)
+            roll_back(workspace, release)
     assert all(search.result() in answers for search in searches)
     assert live.search(QUERY) == answers[0]
 

@@ -44,9 +44,6 @@ def status(folder: Path, as_json: bool) -> None:
 @click.pass_obj
 def rollback(folder: Path, release: str | None) -> None:
     """Make RELEASE live, or else the one before the live release, over today's documents."""
-    from fewrank.params import load_params
     from fewrank.releases.switching import roll_back
 
-    workspace = Workspace.at(folder)
-    exact_up_to = load_params(workspace.params).index.exact_up_to
-    print_line(f"Live release: {roll_back(workspace, release, exact_up_to)}")
+    print_line(f"Live release: {roll_back(Workspace.at(folder), release)}")

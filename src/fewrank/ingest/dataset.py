@@ -132,14 +132,14 @@ def _labels(rows: pd.DataFrame) -> list[Label]:
 def _queries(
     rows: pd.DataFrame, judgments: pd.DataFrame, test_share: float, notes: list[str]
 ) -> list[Query]:
-    """The judged queries. The higher of two grades stands, and one below zero counts as zero."""
+    """The judged queries. Of two grades for one document, the higher stands."""
     grades: dict[str, dict[str, int]] = defaultdict(dict)
     file_splits: dict[str, str | None] = {}
     stems = {name: SPLIT_NAMES.get(Path(name).stem) for name in judgments[FILE].unique()}
     conflicts = 0
     columns = (judgments[name].tolist() for name in ("query_id", "document_id", "grade", FILE))
-    for query, document, cell, file in sorted(zip(*columns, strict=True)):
-        grade = max(0, int(float(cell.replace(",", "."))))
+    for query, document, number, file in sorted(zip(*columns, strict=True)):
+        grade = int(number)
         earlier = grades[query].get(document, grade)
         conflicts += earlier != grade
         grades[query][document] = max(earlier, grade)

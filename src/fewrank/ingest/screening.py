@@ -8,7 +8,7 @@ import pandas as pd
 from fewrank.errors import DataError
 from fewrank.ingest.readers import read_rows
 from fewrank.ingest.tables import DOCUMENTS, JUDGMENTS, LABELS, QUERIES, Table
-from fewrank.ingest.validation import Rule, broken_rows, matches, one_of, present, unique
+from fewrank.ingest.validation import Rule, at_most, broken_rows, one_of, present, unique
 
 # Names that no heading can have, since headings are stripped.
 FILE, LINE, _FOUND, _FOUND_QUERY = " file", " line", " found", " found query"
@@ -77,16 +77,15 @@ def screen(raw: Path) -> tuple[Screened, Screened, Screened, Screened]:
 
     judgments.look_up("document_id", documents, _FOUND)
     judgments.look_up("query_id", queries, _FOUND_QUERY)
+    grades = judgments.rows["grade"].str.normalize("NFKC").str.replace(",", ".")
+    numbers = pd.to_numeric(grades, errors="coerce")
+    judgments.rows["grade"] = numbers.where(numbers % 1 == 0).clip(lower=0)
     judgments.keep(
         [
             present(_FOUND_QUERY, "judgment of an unknown query"),
             present(_FOUND, "judgment of an unknown document"),
-            present("grade", "empty grade"),
-            matches(
-                "grade",
-                rf"^-?(?:[0-9][0-9]?|{MAX_GRADE})(?:[.,]0+)?$",
-                f"grade is not a whole number up to {MAX_GRADE}",
-            ),
+            present("grade", "grade is not a whole number"),
+            at_most("grade", MAX_GRADE, f"grade is above {MAX_GRADE}"),
         ]
     )
     return documents, labels, queries, judgments

@@ -23,8 +23,8 @@ def unique(column: str, reason: str) -> Rule:
     return Rule(core.ExpectColumnValuesToBeUnique(column=column), reason)
 
 
-def matches(column: str, pattern: str, reason: str) -> Rule:
-    return Rule(core.ExpectColumnValuesToMatchRegex(column=column, regex=pattern), reason)
+def at_most(column: str, limit: int, reason: str) -> Rule:
+    return Rule(core.ExpectColumnValuesToBeBetween(column=column, max_value=limit), reason)
 
 
 def one_of(column: str, values: list[str], reason: str) -> Rule:

@@ -33,5 +33,11 @@ class OutputCache:
             self._shard.executemany("INSERT OR IGNORE INTO outputs VALUES (?, ?)", rows)
 
 
+def drop_other_shards(folder: Path, fingerprints: set[str]) -> None:
+    for file in folder.glob("*.sqlite*"):
+        if file.stem not in fingerprints:
+            file.unlink(missing_ok=True)
+
+
 def _key(item: tuple[str, str]) -> bytes:
     return hashlib.blake2b(json.dumps(item).encode(), digest_size=16).digest()

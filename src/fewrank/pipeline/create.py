@@ -1,5 +1,6 @@
 """Makes a workspace from the one at the root of the repository."""
 
+import logging
 import shutil
 import subprocess
 from pathlib import Path
@@ -53,6 +54,8 @@ def _start_dvc(root: Path) -> None:
     # check-ignore answers 1 for a path that a repository would track.
     if has_git and git("check-ignore", "dvc.yaml") != 1:
         git("init")
+    # DVC's advice on what to do next is not fewrank's.
+    logging.getLogger("dvc").setLevel(logging.WARNING)
     subdir = has_git and not (root / ".git").exists()
     with (
         Repo.init(str(root), no_scm=not has_git, subdir=subdir) as repo,

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from fewrank.errors import ReleaseError
 from fewrank.records import Document
-from fewrank.releases.release import Release, index_name, seal_index
+from fewrank.releases.release import Corpus, Release, seal_index
 from fewrank.search.bundle import Bundle
 from fewrank.search.index import Index
 from fewrank.search.searcher import Searcher
@@ -28,13 +28,12 @@ def searcher_of(release: Release, cache: Path | None = None) -> Searcher:
     return bundle_of(release, cache).searcher(Index.open(release.folder / release.index))
 
 
-def with_index_of(release: Release, corpus: Path, exact_up_to: int, cache: Path) -> Release:
+def with_index_of(release: Release, corpus: Corpus, cache: Path) -> Release:
     """The release with an index of `corpus`. Only passages that are not cached are encoded."""
-    name = index_name(corpus, exact_up_to)
-    current = Release(release.folder, name)
+    current = Release(release.folder, corpus.index_name)
     if not current.is_whole(contents=False):
-        indexer = bundle_of(Release(release.folder, None), cache).indexer(exact_up_to)
-        with staged(release.folder / name) as folder:
-            indexer.build(read_records(corpus, Document), folder)
+        indexer = bundle_of(Release(release.folder, None), cache).indexer(corpus.exact_up_to)
+        with staged(release.folder / corpus.index_name) as folder:
+            indexer.build(read_records(corpus.documents, Document), folder)
             seal_index(folder, corpus)
     return current

@@ -11,8 +11,20 @@ from fewrank.storage import digest, list_files, read_json, write_json
 
 FORMAT_VERSION = 1
 MANIFEST_FILE = "release.json"
-CORPUS_FILE = "documents.jsonl"
+_CORPUS_FILE = "documents.jsonl"
 _INDEX_FILES = "files.json"
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """A file of documents, and the number of passages up to which their index is exact."""
+
+    documents: Path
+    exact_up_to: int
+
+    @cached_property
+    def index_name(self) -> str:
+        return f"index-{digest(self.documents)}-{self.exact_up_to}"
 
 
 @dataclass(frozen=True)
@@ -64,17 +76,14 @@ class Release:
             return False
         return True
 
-    @property
-    def corpus(self) -> Path | None:
-        """The documents that the index holds."""
-        return self.folder / self.index / CORPUS_FILE if self.index else None
+    def corpus(self) -> Corpus | None:
+        """What the index was built from, if it has one and the documents are still there."""
+        if self.index and (documents := self.folder / self.index / _CORPUS_FILE).exists():
+            return Corpus(documents, int(self.index.rpartition("-")[2]))
+        return None
 
 
-def seal_index(folder: Path, corpus: Path) -> None:
+def seal_index(folder: Path, corpus: Corpus) -> None:
     """Keep the documents beside their index: a rollback indexes them for the older models."""
-    shutil.copyfile(corpus, folder / CORPUS_FILE)
+    shutil.copyfile(corpus.documents, folder / _CORPUS_FILE)
     write_json(folder / _INDEX_FILES, list_files(folder))
-
-
-def index_name(corpus: Path, exact_up_to: int) -> str:
-    return f"index-{digest(corpus)}-{exact_up_to}"

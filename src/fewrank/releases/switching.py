@@ -14,8 +14,8 @@ from fewrank.releases.registry import Record, State, changing, release_of
 from fewrank.releases.release import (
     FORMAT_VERSION,
     MANIFEST_FILE,
+    Corpus,
     Release,
-    index_name,
     seal_index,
 )
 from fewrank.search.bundle import Bundle, has_model
@@ -29,8 +29,7 @@ class Candidate:
 
     bundle: Bundle
     index: Path | None
-    corpus: Path | None
-    exact_up_to: int
+    corpus: Corpus | None
     data_hashes: dict[str, str]
     metrics: dict[str, float]
     report: Path
@@ -61,7 +60,7 @@ class Candidate:
 
 def promote(workspace: Workspace, state: State, candidate: Candidate) -> None:
     """Copy the candidate among the releases and make it live."""
-    index = index_name(candidate.corpus, candidate.exact_up_to) if candidate.corpus else None
+    index = candidate.corpus.index_name if candidate.corpus else None
     with staged(workspace.releases / candidate.id) as folder:
         for part, source in candidate.parts().items():
             copy_tree(source, folder / part)
@@ -81,17 +80,17 @@ def promote(workspace: Workspace, state: State, candidate: Candidate) -> None:
 
 
 def follow_corpus(
-    workspace: Workspace, state: State, record: Record, corpus: Path | None, exact_up_to: int
+    workspace: Workspace, state: State, record: Record, corpus: Corpus | None
 ) -> Release:
     """Bring a release's index up to `corpus`. A release that only classifies has none to bring."""
     release = release_of(workspace, record)
     if corpus and release.index:
-        release = with_index_of(release, corpus, exact_up_to, workspace.cache)
+        release = with_index_of(release, corpus, workspace.cache)
         state.releases[state.releases.index(record)] = replace(record, index=release.index)
     return release
 
 
-def roll_back(workspace: Workspace, wanted: str | None, exact_up_to: int) -> str:
+def roll_back(workspace: Workspace, wanted: str | None = None) -> str:
     """Make `wanted` live, or else the last release before the live one, over today's documents."""
     with changing(workspace) as state:
         live = state.record(state.live)
@@ -101,11 +100,7 @@ def roll_back(workspace: Workspace, wanted: str | None, exact_up_to: int) -> str
         if target == live:
             return live.id
         release_of(workspace, target).verify(contents=True)
-        corpus = release_of(workspace, live).corpus
-        # A live release that has lost its documents must not block the way back.
-        follow_corpus(
-            workspace, state, target, corpus if corpus and corpus.exists() else None, exact_up_to
-        )
+        follow_corpus(workspace, state, target, release_of(workspace, live).corpus())
         state.rolled_back = sorted({*state.rolled_back, live.id} - {target.id})
         state.live = target.id
     return target.id

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from fewrank.records import Document
+from fewrank.storage import read_records
 from fewrank.workspace import Workspace
 
 STAGES = (
@@ -42,7 +44,7 @@ class Artifacts:
 
     @property
     def has_documents(self) -> bool:
-        return self.documents.stat().st_size > 0
+        return bool(read_records(self.documents, Document, limit=1))
 
     @property
     def in_experiment(self) -> bool:

@@ -7,6 +7,7 @@ from zlib import crc32
 from fewrank.errors import DataError
 from fewrank.ingest.dataset import read_dataset
 from fewrank.params import Params
+from fewrank.records import Document, Label, Query
 from fewrank.stages.artifacts import Artifacts
 from fewrank.storage import write_json, write_records, write_table
 
@@ -24,11 +25,13 @@ def run(artifacts: Artifacts, params: Params) -> None:
         print(f"Note: {note}", file=sys.stderr)
 
     artifacts.documents.parent.mkdir(parents=True)
-    write_records(artifacts.documents, dataset.documents)
-    write_records(artifacts.training_labels, [x for x in dataset.labels if x.split != "test"])
-    write_records(artifacts.test_labels, [x for x in dataset.labels if x.split == "test"])
-    write_records(artifacts.training_queries, [x for x in dataset.queries if x.split != "test"])
-    write_records(artifacts.test_queries, [x for x in dataset.queries if x.split == "test"])
+    write_records(artifacts.documents, Document, dataset.documents)
+    for labels, queries, splits in (
+        (artifacts.training_labels, artifacts.training_queries, ("train", "valid")),
+        (artifacts.test_labels, artifacts.test_queries, ("test",)),
+    ):
+        write_records(labels, Label, [each for each in dataset.labels if each.split in splits])
+        write_records(queries, Query, [each for each in dataset.queries if each.split in splits])
     write_json(artifacts.language, vars(dataset.language))
     write_json(artifacts.summary, dataset.summary() | {"bad_rows": len(dataset.bad_rows)})
     # Chosen by hash, so that most edits to the data leave the probe, and the base models, alone.

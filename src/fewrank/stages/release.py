@@ -2,12 +2,14 @@
 
 from fewrank.evaluation.comparison import Difference, paired_difference
 from fewrank.evaluation.metrics import correct_themes, ndcg
+from fewrank.models.cache import drop_other_shards
+from fewrank.models.network import CARD_FILE, ModelCard
 from fewrank.params import Params
 from fewrank.records import Label, Query
 from fewrank.releases.gate import Verdict, judge
 from fewrank.releases.opening import bundle_of, searcher_of
 from fewrank.releases.registry import State, changing, write_snapshot
-from fewrank.releases.release import Release
+from fewrank.releases.release import Corpus, Release
 from fewrank.releases.switching import Candidate, follow_corpus, promote, prune
 from fewrank.search.index import Index
 from fewrank.stages.artifacts import Artifacts
@@ -27,6 +29,10 @@ def run(artifacts: Artifacts, params: Params) -> None:
             prune(state, params.release.keep)
     with changing(workspace) as state:
         write_snapshot(workspace, state)
+    # A cache outside the workspace may serve others too.
+    if workspace.cache.is_relative_to(workspace.root):
+        cards = [*workspace.artifacts.rglob(CARD_FILE), *workspace.releases.rglob(CARD_FILE)]
+        drop_other_shards(workspace.cache, {ModelCard.load(x.parent).fingerprint for x in cards})
     outcome = "promoted" if verdict.promote else "not promoted"
     message = f"Candidate {candidate.id} was {outcome}. {verdict.reason}"
     write_json(
@@ -47,8 +53,7 @@ def _candidate(artifacts: Artifacts, params: Params) -> Candidate:
     return Candidate(
         candidate_bundle(artifacts),
         artifacts.index if artifacts.has_documents else None,
-        artifacts.documents if artifacts.has_documents else None,
-        params.index.exact_up_to,
+        Corpus(artifacts.documents, params.index.exact_up_to) if artifacts.has_documents else None,
         data_hashes={path.stem: digest(path) for path in data},
         metrics=metrics.get("candidate", {}) | metrics.get("themes", {}),
         report=artifacts.report,
@@ -64,7 +69,7 @@ def _decide(artifacts: Artifacts, params: Params, state: State, candidate: Candi
         if candidate.id not in state.rolled_back:
             return Verdict(True, f"The live release, {record.id}, is damaged.")
         return Verdict(False, "It was rolled back, but the live release is damaged: roll back.")
-    live = follow_corpus(workspace, state, record, candidate.corpus, candidate.exact_up_to)
+    live = follow_corpus(workspace, state, record, candidate.corpus)
     if candidate.id == record.id:
         return Verdict(False, "Its models are live already, and their index is up to date.")
     if candidate.id in state.rolled_back:
