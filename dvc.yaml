@@ -69,7 +69,7 @@ stages:
       - artifacts/base/reranker
       - artifacts/retriever
       - artifacts/index
-    params: [ranker, seed]
+    params: [ranker, relevant_grade, seed]
     outs:
       - artifacts/ranker
 

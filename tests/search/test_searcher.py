@@ -74,5 +74,5 @@ def test_a_hidden_query_casts_exactly_no_vote(searcher):
     recalling = remembering(searcher, past)
     plain = set(searcher.signals(searcher.shortlist("deposit", {})))
     for hidden, votes in (("own", False), ("another", True)):
-        signals = recalling.signals(recalling.shortlist("deposit", {}, hidden))
+        signals = recalling.signals(recalling.shortlist("deposit", {}, {hidden}))
         assert {bool(signals[name].any()) for name in set(signals) - plain} == {votes}

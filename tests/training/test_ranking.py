@@ -5,7 +5,7 @@ from support import TEXTS
 
 from fewrank.models.ranker import Ranker
 from fewrank.records import Passage, Query
-from fewrank.training.lessons import Lesson, ndcg_of
+from fewrank.training.lessons import Lesson, closest_groups, ndcg_of
 from fewrank.training.ranker import fit_ranker, out_of_fold_scores
 from fewrank.training.ranking import Learned, choose_reranking
 
@@ -39,6 +39,12 @@ def test_out_of_fold_scores_cannot_learn_noise():
     ranker = fit_ranker(lessons, trees=200, seed=0)
     fitted = ndcg_of(lessons, [ranker.contributions(x.signals).sum(axis=1) for x in lessons]).mean()
     assert quality(lessons, trees=200) < 0.25 < fitted
+
+
+def test_a_harder_lesson_hides_the_two_queries_with_the_most_answers_in_common():
+    answers = {"own": "abc", "wide": "abcdefghij", "near": "ab", "half": "cx", "none": "z"}
+    past = [Query(name, "", dict.fromkeys(keys, 1), group=name) for name, keys in answers.items()]
+    assert closest_groups(past[::4], past, 1) == {"own": {"near", "wide"}, "none": set()}
 
 
 def test_a_saved_ranker_scores_as_lightgbm_does(tmp_path, monkeypatch):

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -84,18 +84,15 @@ class Memory:
     def __init__(self, past: PastQueries, analyzer: Analyzer, statistics: TermStatistics) -> None:
         self.past = past
         self._statistics = statistics
-        self._groups = np.array(past.groups)
         self._numbers = {document: number for number, document in enumerate(past.documents)}
         self._judged = np.arange(len(past.documents)).repeat(np.diff(past.starts))
         self._gain_norms = np.sqrt(np.bincount(past.askers, past.gains**2)).clip(min=1e-6)
         self._bags = Bags.of([analyzer.hashes(text) for text in past.texts])
         self._term_weights = self._bags.unit(statistics.rarity(self._bags.terms))
 
-    def likeness(
-        self, question: Question, top: Sequence[str], hidden_group: str | None
-    ) -> Likeness:
-        """`top` are the query's first results. Queries in `hidden_group` count exactly zero."""
-        present = self._groups != hidden_group
+    def likeness(self, question: Question, top: Sequence[str], hidden: Set[str]) -> Likeness:
+        """`top` are the query's first results. Queries of `hidden` groups count exactly zero."""
+        present = np.array([group not in hidden for group in self.past.groups])
         meaning = (self.past.vectors @ question.vector).clip(0, 1)
         asked = np.linalg.norm(self._statistics.rarity(np.unique(question.terms))) or 1.0
         shared = np.isin(self._bags.terms, question.terms) * self._statistics.rarity(

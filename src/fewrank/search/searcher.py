@@ -1,6 +1,6 @@
 """The one searcher. Commands, Python, training and evaluation all rank through it."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -78,9 +78,9 @@ class Searcher:
         ]
 
     def shortlist(
-        self, text: str, filters: Filters, hidden_group: str | None = None
+        self, text: str, filters: Filters, hidden: Set[str] = frozenset()
     ) -> Shortlist | None:
-        """None if nothing is found. Past queries in `hidden_group` are treated as never asked."""
+        """None if nothing is found. Past queries of the `hidden` groups count as never asked."""
         vector = self.encoder.encode([text], "query")[0]
         question = Question(text, vector, self.analyzer.hashes(text))
         entries = self._propose(question, POOL, filters)
@@ -89,7 +89,7 @@ class Searcher:
         candidates = self._fuse(entries, question)
         if self.memory is None:
             return Shortlist(question, candidates)
-        likeness = self.memory.likeness(question, candidates.ids, hidden_group)
+        likeness = self.memory.likeness(question, candidates.ids, hidden)
         missed = set(self.memory.proposals(likeness, POOL)).difference(candidates.ids)
         entries += self.index.store.fetch(sorted(missed), vector, filters)
         return Shortlist(question, self._fuse(entries, question), likeness)

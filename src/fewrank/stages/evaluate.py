@@ -64,7 +64,7 @@ def _search(
             )
         )
         curve = {}
-        for count, searcher in growing_searchers(base, trained, params.seed):
+        for count, searcher in growing_searchers(base, trained, params.relevant_grade, params.seed):
             rankings = searcher.run(tested, 10)
             curve[count] = fmean(ndcg(rankings[query.id], query.grades) for query in tested)
     return compare(untuned, tuned, tested, trained, params.relevant_grade), curve

@@ -29,7 +29,8 @@ def run(artifacts: Artifacts, params: Params) -> None:
 
     searcher = candidate_bundle(artifacts).untrained_searcher(Index.open(artifacts.index))
     with TemporaryDirectory() as scratch:
-        learned = learn_ranker(_folds(artifacts, searcher, queries, scratch), queries, params.seed)
+        folds = _folds(artifacts, searcher, queries, scratch)
+        learned = learn_ranker(folds, queries, params.relevant_grade, params.seed)
     recipe, steps = Recipe(rerank_depth=0), learned.steps
     if searcher.reranker and max_depth:
         recipe, step = choose_reranking(learned, searcher.reranker, max_depth)

@@ -10,7 +10,7 @@ from fewrank.training.ranking import Fold, learn_ranker, remembering
 
 
 def growing_searchers(
-    untuned: Searcher, queries: Sequence[Query], seed: int
+    untuned: Searcher, queries: Sequence[Query], relevant_grade: int, seed: int
 ) -> Iterator[tuple[int, Searcher]]:
     """Searchers that learned to rank from none, an eighth, a quarter, half and all of `queries`.
 
@@ -22,6 +22,6 @@ def growing_searchers(
     for count in (len(queries) // part for part in (8, 4, 2, 1)):
         if count >= MIN_QUERIES:
             known = ordered[:count]
-            learned = learn_ranker([Fold(plain, known)], known, seed)
+            learned = learn_ranker([Fold(plain, known)], known, relevant_grade, seed)
             searcher = remembering(plain, known) if learned.uses_memory else plain
             yield count, replace(searcher, ranker=learned.ranker)

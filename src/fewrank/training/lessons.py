@@ -1,6 +1,8 @@
 """Validation queries with their candidates, found by a searcher that never saw their judgments."""
 
-from collections.abc import Sequence
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,28 +12,71 @@ from fewrank.evaluation.metrics import ndcg
 from fewrank.records import Floats, Passage, Query
 from fewrank.search.searcher import Recipe, Searcher, best_first
 
+_CLOSEST = 2
+
 
 @dataclass(frozen=True)
 class Lesson:
+    """`harder` is the same query with less help from past ones. It trains, and is never scored."""
+
     query: Query
     ids: list[str]
     passages: list[Passage]
     signals: dict[str, Floats]
+    harder: "Lesson | None" = None
 
     @property
     def grades(self) -> Floats:
         return np.array([self.query.grades.get(key, 0) for key in self.ids], np.float32)
 
 
-def gather(searcher: Searcher, queries: Sequence[Query]) -> list[Lesson]:
-    """A lesson for each query. The searcher's memory hides the query and its near-copies."""
-    lessons = []
+def gather(
+    searcher: Searcher, queries: Sequence[Query], closest: Mapping[str, set[str]]
+) -> list[Lesson]:
+    """A lesson for each query, with the query and its near-copies hidden from the memory.
+
+    A query that `closest` lists also gets a harder lesson, with those groups hidden as well.
+    """
+
+    def lesson(query: Query, hidden: set[str], harder: Lesson | None) -> Lesson | None:
+        shortlist = searcher.shortlist(query.text, {}, hidden | {query.group})
+        if shortlist is None:
+            return None
+        found = shortlist.candidates
+        passages = [found.passage(row) for row in range(len(found.entries))]
+        return Lesson(query, found.ids, passages, searcher.signals(shortlist), harder)
+
+    lessons = (
+        lesson(each, set(), lesson(each, closest[each.id], None) if each.id in closest else None)
+        for each in queries
+    )
+    return list(filter(None, lessons))
+
+
+def closest_groups(
+    queries: Sequence[Query], past: Sequence[Query], relevant_grade: int
+) -> dict[str, set[str]]:
+    """For each query id, the groups of the past queries that share most of its relevant documents.
+
+    Judged queries tend to come in families. A ranker that always sees a query's family trusts
+    past judgments too far when a new kind of query arrives.
+    """
+    answers = [query.relevant(relevant_grade) for query in past]
+    askers = defaultdict(list)
+    for number, documents in enumerate(answers):
+        for document in documents:
+            askers[document].append(number)
+    closest = {}
     for query in queries:
-        if shortlist := searcher.shortlist(query.text, {}, hidden_group=query.group):
-            found = shortlist.candidates
-            passages = [found.passage(row) for row in range(len(found.entries))]
-            lessons.append(Lesson(query, found.ids, passages, searcher.signals(shortlist)))
-    return lessons
+        own = query.relevant(relevant_grade)
+        shared = Counter(number for document in own for number in askers[document])
+        overlaps = [
+            (count / (len(own) + len(answers[number]) - count), past[number].group)
+            for number, count in shared.items()
+            if past[number].group != query.group
+        ]
+        closest[query.id] = {group for _, group in heapq.nlargest(_CLOSEST, overlaps)}
+    return closest
 
 
 def ndcg_of(lessons: Sequence[Lesson], scores: Sequence[Floats]) -> NDArray[np.float64]:

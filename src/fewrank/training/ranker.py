@@ -21,7 +21,7 @@ _SHRINKAGE = 3.0
 
 def fit_ranker(lessons: Sequence[Lesson], trees: int, seed: int) -> Ranker:
     names = list(lessons[0].signals)
-    useful = [lesson for lesson in lessons if lesson.grades.any()]
+    useful = [each for one in lessons for each in (one, one.harder) if each and each.grades.any()]
     ranker = _with_trees(names, (np.array(names) == "fused").astype(np.float32), [])
     if not useful:
         return ranker

@@ -12,7 +12,7 @@ from fewrank.models.transformer import Reranker
 from fewrank.records import Floats, Query
 from fewrank.search.memory import Memory, PastQueries
 from fewrank.search.searcher import Recipe, Searcher, best_first, total, with_reranker
-from fewrank.training.lessons import Lesson, gather, ndcg_of
+from fewrank.training.lessons import Lesson, closest_groups, gather, ndcg_of
 from fewrank.training.ranker import fit_ranker, out_of_fold_scores
 
 _MAX_LESSONS = 1500
@@ -48,15 +48,18 @@ def remembering(searcher: Searcher, queries: Sequence[Query]) -> Searcher:
     return replace(searcher, memory=Memory(past, searcher.analyzer, searcher.index.statistics))
 
 
-def learn_ranker(folds: Sequence[Fold], past: Sequence[Query], seed: int) -> Learned:
+def learn_ranker(
+    folds: Sequence[Fold], past: Sequence[Query], relevant_grade: int, seed: int
+) -> Learned:
     """Add signals, past judgments and trees in turn, keeping each only if it gains."""
     plain: list[Lesson] = []
     recalled: list[Lesson] = []
     for fold in folds:
         # Groups are hashes, so the first are a fair sample.
         queries = sorted(fold.queries, key=lambda query: query.group)[: _MAX_LESSONS // len(folds)]
-        plain += gather(fold.searcher, queries)
-        recalled += gather(remembering(fold.searcher, past), queries)
+        plain += gather(fold.searcher, queries, {})
+        closest = closest_groups(queries, past, relevant_grade)
+        recalled += gather(remembering(fold.searcher, past), queries, closest)
     lessons, scores = plain, [lesson.signals["fused"] for lesson in plain]
     trees: int | None = None
     steps = []
