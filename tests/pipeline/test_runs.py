@@ -1,6 +1,11 @@
 import json
 import shutil
+import subprocess
+import sysconfig
+import time
+from pathlib import Path
 
+import psutil
 import pytest
 from ruamel.yaml import YAML
 from support import (
@@ -89,6 +94,24 @@ def test_bad_data_stops_the_run_and_nothing_live_changes(workspace):
     first = read_csv(workspace.reports / "bad_rows.csv")[0]
     assert first == {"file": "documents.csv", "line": "2", "reason": "empty text"}
     assert (read_state(workspace), fewrank_json(workspace, "search", "deposit")) == before
+
+
+def test_a_terminated_run_leaves_no_process_and_the_next_one_recovers(workspace):
+    set_params(workspace, report={"max_queries": 9})
+    program = Path(sysconfig.get_path("scripts"), "fewrank")
+    run = psutil.Popen([program, "run"], cwd=workspace.root, stderr=subprocess.PIPE, text=True)
+    next(line for line in run.stderr if line.startswith("ranker:"))
+    while not any(child.cmdline()[-2:] == ["stage", "evaluate"] for child in run.children(True)):
+        assert run.poll() is None
+        time.sleep(0.05)
+    children = run.children(recursive=True)
+    run.terminate()
+    assert run.wait(60) != 0
+    _, left = psutil.wait_procs(children, timeout=10)
+    assert [each for each in left if each.status() != psutil.STATUS_ZOMBIE] == []
+    assert not (workspace.reports / "report.html").exists()
+    assert fewrank_json(workspace, "search", "deposit")
+    assert repro(workspace) == ["evaluate", "release"]
 
 
 def test_a_second_run_at_once_is_refused(trained):

@@ -22,6 +22,6 @@ def test_a_candidate_must_be_measurably_no_worse_on_every_measure(gain, promoted
 
 
 def test_pruning_keeps_the_live_release_and_drops_the_rolled_back_first():
-    state = State("a", [Record(name, "", None, {}) for name in "abcde"], rolled_back=["d"])
+    state = State("a", [Record(name, "", "", None, {}) for name in "abcde"], rolled_back={"d": ""})
     prune(state, keep=3)
     assert [record.id for record in state.releases] == ["a", "c", "e"]

@@ -26,10 +26,10 @@ def release_other_models(workspace, tolerance=1.0):
     return run_stages(workspace, "release")
 
 
-def release_equal_models(workspace):
+def release_equal_models(workspace, mark=0.123):
     """Offer the gate a candidate that ranks as the live one does, under another id."""
     recipe = workspace.artifacts / "ranker/ranking/recipe.json"
-    write_json(recipe, read_json(recipe) | {"rerank_weight": 0.123})
+    write_json(recipe, read_json(recipe) | {"rerank_weight": mark})
     return run_stages(workspace, "release")
 
 
@@ -73,6 +73,8 @@ def test_a_rollback_applies_missed_changes_and_is_not_undone_by_the_next_run(
     assert_follows(workspace, gone)
     verdict = run_stages(workspace, "release")
     assert (verdict["candidate"], verdict["live"]) == (second, first)
+    retrained = release_equal_models(workspace, mark=0.456)
+    assert retrained["candidate"] != second and "was rolled back" in retrained["message"]
     status = fewrank_json(workspace, "status")
     assert status["live"] == first
     assert [(x["id"], x["rolled_back"]) for x in status["releases"]] == [
@@ -86,6 +88,13 @@ def test_a_rollback_applies_missed_changes_and_is_not_undone_by_the_next_run(
     workspace.params.write_text("broken: [")
     assert second in fewrank_command(workspace, "rollback", second).stdout
     assert read_state(workspace).live == second
+
+
+def test_after_a_rollback_other_training_can_be_released(workspace):
+    release_equal_models(workspace)
+    roll_back(workspace)
+    set_params(workspace, seed=1)
+    assert release_equal_models(workspace, mark=0.456)["promoted"]
 
 
 def test_searches_during_switches_are_answered_whole_by_one_release(workspace):

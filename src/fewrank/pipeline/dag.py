@@ -1,7 +1,6 @@
 """Reads the stages from dvc.yaml and runs them one at a time. With `create`, it owns DVC."""
 
 import os
-import signal
 import subprocess
 import sys
 import sysconfig
@@ -10,6 +9,7 @@ from contextlib import contextmanager, suppress
 from graphlib import TopologicalSorter
 from pathlib import Path
 
+import psutil
 from dvc.exceptions import DvcException
 from dvc.repo import Repo
 from dvc.stage import PipelineStage
@@ -47,18 +47,24 @@ def reproduce(workspace: Workspace, stage: str) -> bool:
         cwd=workspace.root,
         env=os.environ | {"PATH": path},
         stdout=subprocess.PIPE,
-        start_new_session=True,
     ) as process:
         try:
             output = process.communicate()[0]
         except BaseException:
-            # Ending DVC alone would leave the stage running and writing.
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
+            _end_with_children(process.pid)
             raise
     if process.returncode:
         raise WorkspaceError(f"The {stage} stage failed. The live release has not changed.")
     return b"Running stage" in output
+
+
+def _end_with_children(pid: int) -> None:
+    """Ending DVC alone would leave its stage running and writing."""
+    with suppress(psutil.NoSuchProcess):
+        parent = psutil.Process(pid)
+        for process in [parent, *parent.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
 
 
 @contextmanager

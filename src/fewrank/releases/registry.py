@@ -20,7 +20,10 @@ STATE_FILE = "state.json"
 
 @dataclass(frozen=True)
 class Record:
+    """Releases of one `lineage` learned from the same labels, judgments and parameters."""
+
     id: str
+    lineage: str
     promoted_at: str
     index: str | None
     metrics: dict[str, float]
@@ -28,11 +31,12 @@ class Record:
 
 @dataclass
 class State:
-    """`releases` run from oldest to newest. `rolled_back` outlasts the releases that it names."""
+    """`releases` run from oldest to newest. `rolled_back` maps ids to lineages, and outlasts
+    the releases that it names."""
 
     live: str | None = None
     releases: list[Record] = field(default_factory=list)
-    rolled_back: list[str] = field(default_factory=list)
+    rolled_back: dict[str, str] = field(default_factory=dict)
     changed_at: float = 0.0
 
     def record(self, release: str | None) -> Record | None:
@@ -104,7 +108,8 @@ def _adopt_newer_snapshot(workspace: Workspace, state: State) -> None:
     with staged(workspace.releases / record.id) as folder:
         copy_tree(source.folder, folder)
     state.make_live(record)
-    state.rolled_back = sorted({*state.rolled_back, *pulled.rolled_back} - {record.id})
+    state.rolled_back |= pulled.rolled_back
+    state.rolled_back.pop(record.id, None)
     state.changed_at = pulled.changed_at
     write_json(workspace.releases / STATE_FILE, asdict(state))
 

@@ -30,6 +30,7 @@ class Candidate:
     bundle: Bundle
     index: Path | None
     corpus: Corpus | None
+    lineage: str
     data_hashes: dict[str, str]
     metrics: dict[str, float]
     report: Path
@@ -76,7 +77,7 @@ def promote(workspace: Workspace, state: State, candidate: Candidate) -> None:
             copy_tree(candidate.index, folder / index)
             seal_index(folder / index, candidate.corpus)
     now = datetime.now(UTC).isoformat(timespec="seconds")
-    state.make_live(Record(candidate.id, now, index, candidate.metrics))
+    state.make_live(Record(candidate.id, candidate.lineage, now, index, candidate.metrics))
 
 
 def follow_corpus(
@@ -101,7 +102,8 @@ def roll_back(workspace: Workspace, wanted: str | None = None) -> str:
             return live.id
         release_of(workspace, target).verify(contents=True)
         follow_corpus(workspace, state, target, release_of(workspace, live).corpus())
-        state.rolled_back = sorted({*state.rolled_back, live.id} - {target.id})
+        state.rolled_back[live.id] = live.lineage
+        state.rolled_back.pop(target.id, None)
         state.live = target.id
     return target.id
 

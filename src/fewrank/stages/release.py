@@ -16,6 +16,8 @@ from fewrank.stages.artifacts import Artifacts
 from fewrank.stages.candidate import candidate_bundle
 from fewrank.storage import digest, read_json, read_records, write_json
 
+_NOT_TRAINING = {"store", "ingest", "index", "report", "release"}
+
 
 def run(artifacts: Artifacts, params: Params) -> None:
     workspace, candidate = artifacts.workspace, _candidate(artifacts, params)
@@ -54,6 +56,7 @@ def _candidate(artifacts: Artifacts, params: Params) -> Candidate:
         candidate_bundle(artifacts),
         artifacts.index if artifacts.has_documents else None,
         Corpus(artifacts.documents, params.index.exact_up_to) if artifacts.has_documents else None,
+        lineage=digest(*data[1:], salt=params.model_dump_json(exclude=_NOT_TRAINING)),
         data_hashes={path.stem: digest(path) for path in data},
         metrics=metrics.get("candidate", {}) | metrics.get("themes", {}),
         report=artifacts.report,
@@ -65,15 +68,24 @@ def _decide(artifacts: Artifacts, params: Params, state: State, candidate: Candi
     workspace, record = artifacts.workspace, state.record(state.live)
     if record is None:
         return Verdict(True, "It is the first release.")
+    # New documents alone must not bring back what was learned and then rolled back.
+    refused = [
+        release
+        for release, lineage in state.rolled_back.items()
+        if candidate.id == release or candidate.lineage == lineage
+    ]
     if not Release(workspace.releases / record.id, None).is_whole(contents=True):
-        if candidate.id not in state.rolled_back:
-            return Verdict(True, f"The live release, {record.id}, is damaged.")
-        return Verdict(False, "It was rolled back, but the live release is damaged: roll back.")
+        replaces = candidate.id == record.id or not refused
+        return Verdict(replaces, f"The live release, {record.id}, is damaged.")
     live = follow_corpus(workspace, state, record, candidate.corpus)
     if candidate.id == record.id:
         return Verdict(False, "Its models are live already, and their index is up to date.")
-    if candidate.id in state.rolled_back:
-        return Verdict(False, f"It was rolled back; `fewrank rollback {candidate.id}` restores it.")
+    if refused:
+        return Verdict(
+            False,
+            f"Release {refused[-1]} was rolled back, and this one repeats its training. "
+            "Change the labels, the judgments or a training parameter.",
+        )
     if live.index and not candidate.index:
         return Verdict(False, "It has no documents, so the live search would be lost.")
     queries = read_records(artifacts.test_queries, Query)
