@@ -6,7 +6,6 @@ python benchmarks/themes.py DATA/banking77
 import argparse
 import csv
 import random
-import time
 from collections import defaultdict
 from pathlib import Path
 from statistics import fmean, stdev
@@ -52,24 +51,20 @@ def main():
         write_json(first.probe, [label.text for label in train[:: len(train) // 24]])
         write_json(first.language, {"code": "en", "multilingual": False})
         base.run(first, Params(models=Models(encoder=arguments.encoder, reranker="none")))
-        for name, steps in (("Frozen encoder", 0), ("Tuned encoder", "auto")):
-            accuracies, seconds = [], []
+        for name, steps in (("Tuned encoder", "auto"), ("Frozen encoder", 0)):
+            accuracies = []
             for seed in range(arguments.draws):
                 artifacts = Artifacts(Workspace(Path(scratch, f"{steps}-{seed}")))
                 link_tree(first.workspace.artifacts, artifacts.workspace.artifacts)
                 labels = draw(train, arguments.examples, seed)
                 write_records(artifacts.training_labels, Label, labels)
-                started = time.perf_counter()
                 themes.run(artifacts, Params(seed=seed, themes=Tuning(steps=steps)))
-                seconds.append(time.perf_counter() - started)
                 classifier = Classifier.load(artifacts.classifier, first.workspace.cache)
                 predictions = classifier.classify([label.text for label in test])
                 accuracies.append(100 * fmean(correct_themes(predictions, test)))
             spread = stdev(accuracies) if len(accuracies) > 1 else 0
             draws = ", ".join(f"{accuracy:.1f}" for accuracy in accuracies)
-            print(
-                f"{name}: {fmean(accuracies):.1f} ± {spread:.1f} ({draws}), {fmean(seconds):.0f} s"
-            )
+            print(f"{name}: {fmean(accuracies):.1f} ± {spread:.1f} ({draws})")
 
 
 if __name__ == "__main__":

@@ -6,9 +6,9 @@ import torch
 from support import TEXTS, searcher_over
 
 from fewrank.records import Document, Query
-from fewrank.training.loop import contrastive_loss
+from fewrank.training.loop import average, contrastive_loss
 from fewrank.training.mining import mine
-from fewrank.training.retriever import average, batches, held_out_folds, tune_on_queries
+from fewrank.training.retriever import batches, held_out_folds, tune_on_queries
 from fewrank.training.trainable import load_encoder
 
 DOCUMENTS = [

@@ -7,7 +7,7 @@ from fewrank.ingest.dataset import read_dataset
 from fewrank.params import Params
 from fewrank.records import Label
 from fewrank.training import loop
-from fewrank.training.head import choose_strength, fit_head
+from fewrank.training.head import choose_strength, fit_head, names_describe_themes
 from fewrank.training.themes import tune_on_themes
 from fewrank.training.trainable import load_encoder
 
@@ -52,6 +52,12 @@ def test_the_head_learns_every_theme_however_rare(sizes):
     table = fit_head(vectors, themes, choose_strength(vectors, themes)).probabilities(centres)
     assert table.argmax(axis=1).tolist() == list(range(len(sizes)))
     assert table.sum(axis=1) == pytest.approx(1)
+
+
+def test_names_count_as_examples_only_where_they_describe_their_themes():
+    vectors, themes = np.eye(3, dtype=np.float32)[[0] * 20 + [1, 2]], ["a"] * 20 + ["b", "c"]
+    assert names_describe_themes(np.eye(3, dtype=np.float32), vectors, themes)
+    assert not names_describe_themes(np.ones((3, 3), np.float32), vectors, themes)
 
 
 def test_labels_that_are_noise_get_the_strongest_regularization():

@@ -64,8 +64,9 @@ def _tune_on_queries(
         return Step(QUERY_TUNING, False, "retriever.steps is 0")
 
     from fewrank.training.export import export_tuned
+    from fewrank.training.loop import average
     from fewrank.training.mining import mine
-    from fewrank.training.retriever import automatic_steps, average, held_out_folds, tune_on_queries
+    from fewrank.training.retriever import automatic_steps, held_out_folds, tune_on_queries
     from fewrank.training.trainable import load_encoder
 
     documents = read_records(artifacts.documents, Document)

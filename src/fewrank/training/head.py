@@ -54,6 +54,17 @@ def choose_strength(vectors: Floats, themes: Sequence[str]) -> float:
     return _STRENGTHS[losses.argmin()] if losses.any() else _USUAL_STRENGTH
 
 
+def names_describe_themes(name_vectors: Floats, vectors: Floats, themes: Sequence[str]) -> bool:
+    """Whether the themes' names, in sorted order, classify the labels far better than chance.
+
+    A name like "card arrival" is then one more example for the head. One like "T46" is not.
+    """
+    names, numbers = np.unique(themes, return_inverse=True)
+    hits = (vectors @ name_vectors.T).argmax(axis=1) == numbers
+    recall = float(np.mean(np.bincount(numbers, hits) / np.bincount(numbers)))
+    return recall > 0.25 + 0.75 / len(names)
+
+
 def _fit(vectors: Floats, targets: NDArray[np.str_], strength: float) -> LogisticRegression:
     # scikit-learn takes many rare themes for a regression target and says so.
     with warnings.catch_warnings(action="ignore", category=UserWarning):

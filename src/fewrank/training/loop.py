@@ -1,6 +1,6 @@
 """The training loop and the loss that every kind of tuning shares."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
@@ -40,6 +40,14 @@ def tune(
         optimizer.zero_grad()
         schedule.step()
     model.cpu()
+
+
+def average(models: Sequence[Trainable]) -> Trainable:
+    """The first model, given the mean weights of all (Wortsman et al., 2022, "Model soups")."""
+    with torch.no_grad():
+        for weights in zip(*(model.parameters() for model in models), strict=True):
+            weights[0].copy_(torch.stack(weights).mean(dim=0))
+    return models[0]
 
 
 def similarities(left: Tensor, right: Tensor) -> Tensor:

@@ -67,11 +67,3 @@ def batches(
                 if example.negatives:
                     pieces.append(example.negatives[random.integers(len(example.negatives))])
             yield batch, list(dict.fromkeys(pieces))
-
-
-def average(models: Sequence[Trainable]) -> Trainable:
-    """The first model, given the mean weights of all (Wortsman et al., 2022, "Model soups")."""
-    with torch.no_grad():
-        for weights in zip(*(model.parameters() for model in models), strict=True):
-            weights[0].copy_(torch.stack(weights).mean(dim=0))
-    return models[0]
