@@ -5,8 +5,8 @@ from support import TEXTS
 
 from fewrank.models.ranker import Ranker
 from fewrank.records import Passage, Query
-from fewrank.training.lessons import Lesson, closest_groups, ndcg_of
-from fewrank.training.ranker import fit_ranker, out_of_fold_scores
+from fewrank.training.lessons import Lesson, closest_groups, ndcg_of, scored
+from fewrank.training.ranker import fit_ranker, out_of_fold_rankers
 from fewrank.training.ranking import Learned, choose_reranking
 
 
@@ -22,7 +22,7 @@ def lessons_where(relevant):
 
 
 def quality(lessons, trees):
-    return ndcg_of(lessons, out_of_fold_scores(lessons, trees, seed=0)).mean()
+    return ndcg_of(lessons, scored(lessons, out_of_fold_rankers(lessons, trees, seed=0))).mean()
 
 
 def test_the_ranker_finds_the_signal_that_matters():
@@ -37,7 +37,7 @@ def test_trees_find_what_a_line_cannot():
 def test_out_of_fold_scores_cannot_learn_noise():
     lessons = lessons_where(lambda _, random: random.integers(30))
     ranker = fit_ranker(lessons, trees=200, seed=0)
-    fitted = ndcg_of(lessons, [ranker.contributions(x.signals).sum(axis=1) for x in lessons]).mean()
+    fitted = ndcg_of(lessons, scored(lessons, [ranker] * len(lessons))).mean()
     assert quality(lessons, trees=200) < 0.25 < fitted
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewrank.evaluation.metrics import ndcg
+from fewrank.models.ranker import Ranker
 from fewrank.records import Floats, Passage, Query
 from fewrank.search.searcher import Recipe, Searcher, best_first
 
@@ -17,7 +18,7 @@ _CLOSEST = 2
 
 @dataclass(frozen=True)
 class Lesson:
-    """`harder` is the same query with less help from past ones. It trains, and is never scored."""
+    """`harder` is the same query with less help from past ones."""
 
     query: Query
     ids: list[str]
@@ -77,6 +78,12 @@ def closest_groups(
         ]
         closest[query.id] = {group for _, group in heapq.nlargest(_CLOSEST, overlaps)}
     return closest
+
+
+def scored(lessons: Sequence[Lesson], rankers: Sequence[Ranker]) -> list[Floats]:
+    """The scores that each lesson's own ranker gives its candidates."""
+    pairs = zip(lessons, rankers, strict=True)
+    return [ranker.contributions(lesson.signals).sum(axis=1) for lesson, ranker in pairs]
 
 
 def ndcg_of(lessons: Sequence[Lesson], scores: Sequence[Floats]) -> NDArray[np.float64]:

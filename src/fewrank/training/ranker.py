@@ -54,8 +54,8 @@ def fit_ranker(lessons: Sequence[Lesson], trees: int, seed: int) -> Ranker:
     return _with_trees(names, weights, booster.dump_model()["tree_info"])
 
 
-def out_of_fold_scores(lessons: Sequence[Lesson], trees: int, seed: int) -> list[Floats]:
-    """Each lesson's scores from a ranker that was fitted on the others."""
+def out_of_fold_rankers(lessons: Sequence[Lesson], trees: int, seed: int) -> list[Ranker]:
+    """For each lesson, a ranker that was fitted on others."""
     folds = deal([lesson.query for lesson in lessons], _FOLDS)
     rankers = {
         held: fit_ranker(
@@ -63,10 +63,7 @@ def out_of_fold_scores(lessons: Sequence[Lesson], trees: int, seed: int) -> list
         )
         for held in set(folds)
     }
-    return [
-        rankers[fold].contributions(lesson.signals).sum(axis=1)
-        for lesson, fold in zip(lessons, folds, strict=True)
-    ]
+    return [rankers[fold] for fold in folds]
 
 
 def _fit_linear(table: Floats, grades: Floats, sizes: Rows, start: Floats) -> Floats:

@@ -12,8 +12,8 @@ from fewrank.models.transformer import Reranker
 from fewrank.records import Floats, Query
 from fewrank.search.memory import Memory, PastQueries
 from fewrank.search.searcher import Recipe, Searcher, best_first, total, with_reranker
-from fewrank.training.lessons import Lesson, closest_groups, gather, ndcg_of
-from fewrank.training.ranker import fit_ranker, out_of_fold_scores
+from fewrank.training.lessons import Lesson, closest_groups, gather, ndcg_of, scored
+from fewrank.training.ranker import fit_ranker, out_of_fold_rankers
 
 _MAX_LESSONS = 1500
 _RERANKED_LESSONS = 120
@@ -61,15 +61,22 @@ def learn_ranker(
         closest = closest_groups(queries, past, relevant_grade)
         recalled += gather(remembering(fold.searcher, past), queries, closest)
     lessons, scores = plain, [lesson.signals["fused"] for lesson in plain]
+    quality = ndcg_of(lessons, scores)
     trees: int | None = None
     steps = []
 
     def attempt(name: str, new_lessons: list[Lesson], new_trees: int) -> None:
-        nonlocal lessons, scores, trees
-        new_scores = out_of_fold_scores(new_lessons, new_trees, seed)
-        steps.append(weigh(name, ndcg_of(new_lessons, new_scores), ndcg_of(lessons, scores)))
+        nonlocal lessons, scores, quality, trees
+        rankers = out_of_fold_rankers(new_lessons, new_trees, seed)
+        new_scores = scored(new_lessons, rankers)
+        # Judged as it is trained: half on queries that have lost their closest past ones.
+        harder = [lesson.harder or lesson for lesson in new_lessons]
+        new_quality = (
+            ndcg_of(new_lessons, new_scores) + ndcg_of(harder, scored(harder, rankers))
+        ) / 2
+        steps.append(weigh(name, new_quality, quality))
         if steps[-1].kept:
-            lessons, scores, trees = new_lessons, new_scores, new_trees
+            lessons, scores, quality, trees = new_lessons, new_scores, new_quality, new_trees
 
     attempt("Learned ranker", plain, 0)
     attempt("Judgments of past queries", recalled, 0)
