@@ -82,8 +82,11 @@ def _split(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, Sequenc
 
 def _read_workbook(path: Path, table: Table) -> Iterator[Row]:
     try:
-        book = CalamineWorkbook.from_path(path, load_merged_cells=False)
-        sheets = [book.get_sheet_by_name(name).to_python(False) for name in book.sheet_names]
+        book = CalamineWorkbook.from_path(path)
+        sheets = [
+            book.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
+            for name in book.sheet_names
+        ]
     except CalamineError as error:
         raise DataError(f"{path.name} is not a readable workbook: {error}") from error
     grids = [[[_cell(value) for value in row] for row in sheet] for sheet in sheets]

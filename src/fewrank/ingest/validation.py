@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import great_expectations as gx
 import pandas as pd
+from great_expectations import expectations
 from great_expectations.data_context.types.base import ProgressBarsConfig
-from great_expectations.expectations import core
 from great_expectations.expectations.expectation import Expectation
 
 
@@ -16,19 +16,19 @@ class Rule:
 
 
 def present(column: str, reason: str) -> Rule:
-    return Rule(core.ExpectColumnValuesToNotBeNull(column=column), reason)
+    return Rule(expectations.ExpectColumnValuesToNotBeNull(column=column), reason)
 
 
 def unique(column: str, reason: str) -> Rule:
-    return Rule(core.ExpectColumnValuesToBeUnique(column=column), reason)
+    return Rule(expectations.ExpectColumnValuesToBeUnique(column=column), reason)
 
 
 def at_most(column: str, limit: int, reason: str) -> Rule:
-    return Rule(core.ExpectColumnValuesToBeBetween(column=column, max_value=limit), reason)
+    return Rule(expectations.ExpectColumnValuesToBeBetween(column=column, max_value=limit), reason)
 
 
 def one_of(column: str, values: list[str], reason: str) -> Rule:
-    return Rule(core.ExpectColumnValuesToBeInSet(column=column, value_set=values), reason)
+    return Rule(expectations.ExpectColumnValuesToBeInSet(column=column, value_set=values), reason)
 
 
 def broken_rows(frame: pd.DataFrame, rules: list[Rule]) -> dict[int, str]:
