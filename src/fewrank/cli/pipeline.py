@@ -3,6 +3,8 @@
 import importlib
 import os
 import runpy
+import signal
+import sys
 from pathlib import Path
 
 import click
@@ -74,6 +76,8 @@ def run(folder: Path) -> None:
     os.environ.setdefault("PREFECT_LOGGING_LEVEL", "CRITICAL")
     os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_ENABLED", "true")
     os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "120")
+    # Dying of the signal would skip the exit handler that stops Prefect's temporary server.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     flow = runpy.run_path(str(workspace.root / "flows" / "pipeline.py"))["pipeline"]
     ran = flow(str(workspace.root))
 

@@ -26,6 +26,7 @@ class Artifacts:
         self.test_queries = data / "test_queries.jsonl"
         self.language = data / "language.json"
         self.probe = data / "probe.json"
+        self.teaching = data / "teaching.json"
         self.summary = data / "summary.json"
         self.base_encoder = root / "base" / "encoder"
         self.reranker = root / "base" / "reranker"

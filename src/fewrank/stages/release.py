@@ -56,7 +56,7 @@ def _candidate(artifacts: Artifacts, params: Params) -> Candidate:
         candidate_bundle(artifacts),
         artifacts.index if artifacts.has_documents else None,
         Corpus(artifacts.documents, params.index.exact_up_to) if artifacts.has_documents else None,
-        lineage=digest(*data[1:], salt=params.model_dump_json(exclude=_NOT_TRAINING)),
+        lineage=digest(artifacts.teaching, salt=params.model_dump_json(exclude=_NOT_TRAINING)),
         data_hashes={path.stem: digest(path) for path in data},
         metrics=metrics.get("candidate", {}) | metrics.get("themes", {}),
         report=artifacts.report,
