@@ -18,7 +18,7 @@ run: install
 	$(BIN)/fewrank search "can a landlord charge me for worn carpets?" -k 3
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/python tests/isolated.py
 
 lint: install
 	$(BIN)/ruff check

@@ -34,20 +34,56 @@ stages:
       - artifacts/base/encoder
     params: [themes, seed]
     outs:
+      - artifacts/themes
+
+  hallucinate:
+    cmd: fewrank stage hallucinate
+    deps:
+      - artifacts/fingerprints/hallucinate
+      - artifacts/data/training_labels.jsonl
+      - artifacts/base/encoder
+      - artifacts/themes
+    params: [hallucinate, seed]
+    outs:
+      - artifacts/hallucinated
+
+  classifier:
+    cmd: fewrank stage classifier
+    deps:
+      - artifacts/fingerprints/classifier
+      - artifacts/data/training_labels.jsonl
+      - artifacts/base/encoder
+      - artifacts/themes
+      - artifacts/hallucinated
+    params: [classifier, seed]
+    outs:
       - artifacts/classifier
 
+  # Training reads the corpus as it then is, but depends on the judged documents alone, so that
+  # other documents come and go without retraining.
   retriever:
     cmd: fewrank stage retriever
     deps:
       - artifacts/fingerprints/retriever
       - artifacts/data/language.json
-      - artifacts/data/documents.jsonl
+      - artifacts/data/judged_documents.json
       - artifacts/data/training_queries.jsonl
       - artifacts/base/encoder
-      - artifacts/classifier
+      - artifacts/themes/encoder
     params: [retriever, relevant_grade, seed]
     outs:
       - artifacts/retriever
+
+  whiten:
+    cmd: fewrank stage whiten
+    deps:
+      - artifacts/fingerprints/whiten
+      - artifacts/data/judged_documents.json
+      - artifacts/data/training_queries.jsonl
+      - artifacts/retriever
+    params: [whiten]
+    outs:
+      - artifacts/whitening
 
   index:
     cmd: fewrank stage index
@@ -55,9 +91,10 @@ stages:
       - artifacts/fingerprints/index
       - artifacts/data/language.json
       - artifacts/data/documents.jsonl
-      - artifacts/classifier
+      - artifacts/classifier/model
       - artifacts/retriever/encoder
-    params: [index, store]
+      - artifacts/whitening/encoder
+    params: [index]
     outs:
       - artifacts/index
 
@@ -65,10 +102,12 @@ stages:
     cmd: fewrank stage ranker
     deps:
       - artifacts/fingerprints/ranker
+      - artifacts/data/judged_documents.json
       - artifacts/data/training_queries.jsonl
       - artifacts/base/reranker
       - artifacts/retriever
-      - artifacts/index
+      - artifacts/whitening
+      - artifacts/index/layout.json
     params: [ranker, relevant_grade, seed]
     outs:
       - artifacts/ranker
@@ -79,12 +118,16 @@ stages:
       - artifacts/fingerprints/evaluate
       - artifacts/data
       - artifacts/base
+      - artifacts/themes/plan.json
+      - artifacts/hallucinated
       - artifacts/classifier
       - artifacts/retriever
+      - artifacts/whitening
       - artifacts/index
       - artifacts/ranker
     params: [report, relevant_grade, seed]
     outs:
+      - artifacts/reference.json
       - reports/report.html
       - reports/systems.csv
       - reports/learning_curve.csv
@@ -97,12 +140,14 @@ stages:
       - artifacts/fingerprints/release
       - artifacts/data
       - artifacts/base/reranker
-      - artifacts/classifier
+      - artifacts/classifier/model
       - artifacts/retriever/encoder
+      - artifacts/whitening/encoder
       - artifacts/index
       - artifacts/ranker
+      - artifacts/reference.json
       - reports/metrics.json
-    params: [release]
+    params: [release, store, weaviate]
     outs:
       - artifacts/live
       # Being uncached, this also keeps DVC from replaying an old verdict in place of the gate.

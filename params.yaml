@@ -3,12 +3,14 @@
 language: auto # or an ISO 639 code such as pt; picks the stemmer and the default models
 relevant_grade: 1 # the lowest grade that counts as relevant
 seed: 0
-store: embedded
+store: embedded # or weaviate, at WEAVIATE_URL with the key in WEAVIATE_API_KEY
 quantize: true # serve 8-bit models where they agree with full precision
 
 ingest:
   max_bad_share: 0.1 # a run stops if more of a table's rows are bad
   test_share: 0.3 # of the queries that have no split
+  day_first: auto # how to read 03/04/2020 where no other date tells
+  columns: {} # your own headings, such as {documents: {text: Body}}
 
 models:
   encoder: auto # or a sentence-transformers model: a hub name or a folder
@@ -19,13 +21,39 @@ models:
 themes:
   steps: auto # 0 leaves the encoder as it is
   learning_rate: 1.0e-4
+  loss: contrastive # or cosine, the loss of the SetFit paper
+  pairs: oversampling # for the cosine loss: also undersampling, unique, or a number of iterations
+  multi_label: auto
+  metadata: auto # or a list of the columns to put before the text
+
+# Here and below, auto keeps a step only where validation shows a gain.
+hallucinate:
+  use: auto
+  fill_to: 16 # examples a theme
+
+classifier:
+  whitening: auto # or none, pca, zca, cholesky, pca-cor, zca-cor
 
 retriever:
   steps: auto # 0 leaves the encoder as it is
   learning_rate: 1.0e-4
 
+whiten:
+  method: auto # for the search's vectors; takes the values of classifier.whitening
+
 index:
   exact_up_to: 50000 # passages; vector search is approximate above this
+  workers: local # or ray, at RAY_ADDRESS
+  gpus_per_worker: 0
+
+weaviate:
+  alias: auto # the name under which other clients find the live collection
+  shards: auto
+  replicas: 1
+  quantization: auto # or none, rq, bq, sq, pq
+  ef: 256
+  ef_construction: 128
+  max_connections: 32
 
 ranker:
   max_rerank_depth: 50 # validation picks a depth up to this, or no reranker
@@ -36,3 +64,30 @@ report:
 release:
   tolerance: 0.02 # the largest loss that the gate's interval may leave open
   keep: 5
+
+serve:
+  log_queries: true # monitoring and the judging queue need the log
+  keep_days: 90
+
+judge:
+  model: null # a Hugging Face model, or a model at the endpoint; null leaves the judge off
+  teacher: null # a stronger model, which writes the demonstrations
+  endpoint: null # an OpenAI-compatible URL, with its key in FEWRANK_ENDPOINT_KEY
+  max_calls: 1000
+  min_agreement: 0.4 # weighted kappa with people's grades
+  rounds: 8
+  max_num: 2 # demonstrations in a prompt
+  allow_duplicate: false
+  user_demos: []
+  disable_evolve: false
+
+monitor:
+  window: 100 # the latest distinct queries,
+  days: 7 # if they are no older than this
+  false_alarms: 0.03 # the share of unchanged windows that may alarm
+  cool_down_hours: 24
+
+schedule: # cron, in UTC; null for never
+  refresh: "*/15 * * * *"
+  monitor: "0 6 * * *"
+  retrain: "0 2 * * 0"

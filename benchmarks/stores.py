@@ -12,8 +12,10 @@ from statistics import fmean, median
 from tempfile import TemporaryDirectory
 
 from fewrank.records import Passage
+from fewrank.storage import batched
 from fewrank.stores.base import Entry
-from fewrank.stores.embedded import EmbeddedStore, write_store
+from fewrank.stores.embedded import EmbeddedStore
+from fewrank.stores.embedded_writer import StoreWriter
 
 # isort: split
 import lancedb
@@ -44,7 +46,10 @@ def embedded(folder, vectors, terms):
         )
         for n, own in enumerate(terms)
     )
-    write_store(folder, entries, exact_up_to=0)
+    writer = StoreWriter(folder)
+    for shard in batched(entries, 2000):
+        writer.add(shard)
+    writer.finish(exact_up_to=0)
     store = EmbeddedStore(folder)
 
     def search(vector, asked, filtered):

@@ -1,7 +1,10 @@
+import os
 import shutil
 
 import pytest
-from support import ENCODER, RERANKER, TEXTS, fewrank, quick_workspace
+from isolated import ENCODER, RERANKER, has_only_loopback
+from support import TEXTS, fewrank, quick_workspace
+from weaviate_server import WeaviateServer
 
 from fewrank.models.transformer import Encoder, Reranker
 from fewrank.training.export import export
@@ -47,3 +50,27 @@ def trained(tiny_model, tmp_path_factory):
 def workspace(trained, tmp_path):
     yield Workspace.at(shutil.copytree(trained.root, tmp_path / "copy"))
     shutil.rmtree(tmp_path / "copy")
+
+
+@pytest.fixture(scope="session")
+def loopback_only():
+    if not has_only_loopback():
+        pytest.skip("This server listens on every interface. `make test` isolates it, on Linux.")
+
+
+@pytest.fixture(scope="session")
+def weaviate(request, tmp_path_factory):
+    """A real server, named in the environment. None if it is the user's own."""
+    if os.environ.get("WEAVIATE_URL"):
+        yield None
+        return
+    if not shutil.which("weaviate"):
+        pytest.skip("There is no server at WEAVIATE_URL, and no `weaviate` program on PATH.")
+    request.getfixturevalue("loopback_only")
+    server = WeaviateServer(tmp_path_factory.mktemp("weaviate"))
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in server.environment.items():
+            patch.setenv(name, value)
+        server.start()
+        yield server
+        server.kill()

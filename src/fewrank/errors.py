@@ -1,5 +1,8 @@
 """Failures that the user can mend. Each message names the cause and the next step."""
 
+FAULT_VARIABLE = "FEWRANK_FAULT_FILE"
+"""Names a file for a stage's lasting fault, since DVC passes on neither message nor exit code."""
+
 
 class FewrankError(Exception):
     """Base of every error that is reported as a message, without a traceback."""
@@ -23,6 +26,14 @@ class ModelError(FewrankError):
 
 class ReleaseError(FewrankError):
     """A release is missing or damaged, or lacks the part that was asked for."""
+
+
+class PassingError(FewrankError):
+    """A fault that is not in the data or the parameters, so trying again may work."""
+
+
+class StoreError(PassingError):
+    """The store's server cannot be used just now."""
 
 
 class QueryError(FewrankError):

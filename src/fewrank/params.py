@@ -13,6 +13,8 @@ from fewrank.errors import ParamsError
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=0)]
 Positive = Annotated[int, Field(ge=1)]
+Switch = bool | Literal["auto"]
+WhiteningSetting = Literal["auto", "none", "pca", "zca", "cholesky", "pca-cor", "zca-cor"]
 
 
 class Section(BaseModel):
@@ -31,6 +33,8 @@ class Section(BaseModel):
 class Ingest(Section):
     max_bad_share: Share = 0.1
     test_share: Share = 0.3
+    day_first: Switch = "auto"
+    columns: dict[Literal["documents", "labels", "queries", "judgments"], dict[str, str]] = {}
 
 
 class Models(Section):
@@ -45,8 +49,40 @@ class Tuning(Section):
     learning_rate: Annotated[float, Field(gt=0)] = 1e-4
 
 
+class Themes(Tuning):
+    loss: Literal["contrastive", "cosine"] = "contrastive"
+    pairs: Positive | Literal["oversampling", "undersampling", "unique"] = "oversampling"
+    multi_label: Switch = "auto"
+    metadata: list[str] | Literal["auto"] = "auto"
+
+
+class Hallucinate(Section):
+    use: Switch = "auto"
+    fill_to: Positive = 16
+
+
+class Classifier(Section):
+    whitening: WhiteningSetting = "auto"
+
+
+class Whiten(Section):
+    method: WhiteningSetting = "auto"
+
+
 class Index(Section):
     exact_up_to: Count = 50_000
+    workers: Literal["local", "ray"] = "local"
+    gpus_per_worker: Annotated[float, Field(ge=0)] = 0
+
+
+class Weaviate(Section):
+    alias: Annotated[str, Field(pattern=r"^(auto|[A-Z]\w{0,200})$")] = "auto"
+    shards: Positive | Literal["auto"] = "auto"
+    replicas: Positive = 1
+    quantization: Literal["auto", "none", "rq", "bq", "sq", "pq"] = "auto"
+    ef: Positive = 256
+    ef_construction: Positive = 128
+    max_connections: Positive = 32
 
 
 class Ranker(Section):
@@ -62,20 +98,66 @@ class Release(Section):
     keep: Annotated[int, Field(ge=2)] = 5
 
 
+class Serve(Section):
+    log_queries: bool = True
+    keep_days: Positive = 90
+
+
+class UserDemo(Section):
+    query: str
+    passage: str
+    grade: Count
+    reasoning: str | None = None
+
+
+class Judge(Section):
+    model: str | None = None
+    teacher: str | None = None
+    endpoint: Annotated[str, Field(pattern=r"^https?://[^@?]+$")] | None = None
+    max_calls: Count = 1000
+    min_agreement: Share = 0.4
+    rounds: Count = 8
+    max_num: Positive = 2
+    allow_duplicate: bool = False
+    user_demos: list[UserDemo] = []
+    disable_evolve: bool = False
+
+
+class Monitor(Section):
+    window: Annotated[int, Field(ge=30)] = 100
+    days: Positive = 7
+    false_alarms: Annotated[float, Field(gt=0, lt=1)] = 0.03
+    cool_down_hours: Annotated[float, Field(ge=0)] = 24
+
+
+class Schedule(Section):
+    refresh: str | None = "*/15 * * * *"
+    monitor: str | None = "0 6 * * *"
+    retrain: str | None = "0 2 * * 0"
+
+
 class Params(Section):
     language: Annotated[str, Field(pattern=r"^(auto|[a-z]{2,3})$")] = "auto"
     relevant_grade: Positive = 1
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
-    store: Literal["embedded"] = "embedded"
+    store: Literal["embedded", "weaviate"] = "embedded"
     quantize: bool = True
     ingest: Ingest = Ingest()
     models: Models = Models()
-    themes: Tuning = Tuning()
+    themes: Themes = Themes()
+    hallucinate: Hallucinate = Hallucinate()
+    classifier: Classifier = Classifier()
     retriever: Tuning = Tuning()
+    whiten: Whiten = Whiten()
     index: Index = Index()
+    weaviate: Weaviate = Weaviate()
     ranker: Ranker = Ranker()
     report: Report = Report()
     release: Release = Release()
+    serve: Serve = Serve()
+    judge: Judge = Judge()
+    monitor: Monitor = Monitor()
+    schedule: Schedule = Schedule()
 
 
 def load_params(path: Path) -> Params:

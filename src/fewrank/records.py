@@ -1,7 +1,7 @@
 """The values that pass between fewrank's parts."""
 
 import unicodedata
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -13,6 +13,10 @@ Rows: TypeAlias = NDArray[np.int64]
 Split: TypeAlias = Literal["train", "valid", "test"]
 Run: TypeAlias = dict[str, list[str]]
 """Document ids for each query id, best first."""
+
+MAX_GRADE = 100
+COLLECTED = "collected:"
+"""Begins the id of a query that was graded on the page and is in no file."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,9 +44,14 @@ class Passage:
 
 @dataclass(frozen=True, slots=True)
 class Label:
+    """A text with one of its themes. `by_date` marks a test label that nobody chose as one."""
+
     text: str
     theme: str
     split: Split = "train"
+    parent: str | None = None
+    metadata: dict[str, str] = field(default_factory=dict)
+    by_date: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,9 +81,18 @@ class Result:
 
 @dataclass(frozen=True, slots=True)
 class Prediction:
+    """`parent_label` needs labels that have one. `labels` lists every theme that applies, and
+    is None unless a text can have several."""
+
     label: str
     probability: float
     uncertain: bool
+    parent_label: str | None = None
+    labels: list[str] | None = None
+
+    def as_json(self) -> dict[str, object]:
+        values = ((each.name, getattr(self, each.name)) for each in fields(self))
+        return {name: value for name, value in values if value is not None}
 
 
 def plain_text(text: str) -> str:

@@ -16,23 +16,33 @@ if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
 Record = TypeVar("Record", bound="DataclassInstance")
+Item = TypeVar("Item")
 
 
 def write_records(path: Path, kind: type[Record], records: Iterable[Record]) -> None:
     """A JSON list a line: the fields' names, then each record's values."""
     names = [each.name for each in fields(kind)]
     rows = ([getattr(record, name) for name in names] for record in records)
+    encode = json.JSONEncoder(ensure_ascii=False).encode
     with path.open("w", encoding="utf-8", newline="\n") as stream:
-        stream.writelines(
-            json.dumps(row, ensure_ascii=False) + "\n" for row in chain([names], rows)
-        )
+        stream.writelines(encode(row) + "\n" for row in chain([names], rows))
 
 
-def read_records(path: Path, kind: type[Record], limit: int | None = None) -> list[Record]:
+def stream_records(path: Path, kind: type[Record]) -> Iterator[Record]:
     with path.open("rb") as stream:
         rows = map(json.loads, stream)
         names = next(rows)
-        return [kind(**dict(zip(names, row, strict=True))) for row in islice(rows, limit)]
+        yield from (kind(**dict(zip(names, row, strict=True))) for row in rows)
+
+
+def read_records(path: Path, kind: type[Record], limit: int | None = None) -> list[Record]:
+    return list(islice(stream_records(path, kind), limit))
+
+
+def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch
 
 
 def read_json(path: Path) -> Any:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fewrank.errors import WorkspaceError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FORMAT_FILE = ".fewrank"
 
 
@@ -23,12 +23,17 @@ class Workspace:
                 "Name one with -C, or make one with `fewrank init DIR`."
             )
         version = (root / FORMAT_FILE).read_text().strip()
-        if version != str(FORMAT_VERSION):
+        if version not in map(str, range(1, FORMAT_VERSION + 1)):
             raise WorkspaceError(
                 f"{root} has workspace format {version}, and this fewrank reads format "
                 f"{FORMAT_VERSION}. Upgrade fewrank."
             )
         return cls(root)
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether its pipeline's files are those of an earlier format. Its releases still serve."""
+        return int((self.root / FORMAT_FILE).read_text()) < FORMAT_VERSION
 
     @property
     def params(self) -> Path:
@@ -37,6 +42,26 @@ class Workspace:
     @property
     def raw(self) -> Path:
         return self.root / "data" / "raw"
+
+    @property
+    def collected(self) -> Path:
+        """Grades and themes given on the page. They are data, so git versions them."""
+        return self.root / "data" / "collected.jsonl"
+
+    @property
+    def logs(self) -> Path:
+        """Served queries, the model's grades and monitoring, none of which DVC touches."""
+        return self.root / "logs"
+
+    @property
+    def drifted(self) -> Path:
+        """The queries behind the last alarm, which the judging queue puts first."""
+        return self.logs / "drifted.json"
+
+    @property
+    def model_grades(self) -> Path:
+        """For monitoring alone. Neither training nor the gate reads them."""
+        return self.logs / "model_grades.json"
 
     @property
     def artifacts(self) -> Path:

@@ -56,7 +56,8 @@ def test_classify_answers_in_input_order(trained, tmp_path):
     (tmp_path / "texts.txt").write_text("\n".join(texts[row["id"]] for row in labels))
     found = fewrank_json(trained, "classify", "--file", tmp_path / "texts.txt")
     assert [each["label"] for each in found] == [row["label"] for row in labels]
-    assert list(found[0]) == ["label", "probability", "uncertain"]
+    assert list(found[0]) == ["label", "probability", "uncertain", "parent_label"]
+    assert [each["parent_label"] for each in found] == [row["parent_label"] for row in labels]
     assert fewrank_json(trained, "classify", texts[labels[0]["id"]]) == [
         found[0] | {"probability": pytest.approx(found[0]["probability"], abs=1e-5)}
     ]

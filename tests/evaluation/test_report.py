@@ -1,5 +1,6 @@
 from fewrank.evaluation.findings import CANDIDATE, compare
-from fewrank.evaluation.report import Report
+from fewrank.evaluation.report import Report, ThemeFindings
+from fewrank.evaluation.themes import confusion
 from fewrank.records import Query
 from fewrank.storage import write_table
 
@@ -18,9 +19,18 @@ def test_the_report_names_the_movers_and_keeps_their_text_as_text():
     assert findings.best_untuned == "Strong"
     assert [mover.text for mover in findings.lost] == ["lost"]
     assert findings.figures()[CANDIDATE]["novel_ndcg_at_10"] == 0.5
-    data = {"documents": 3, "labels": 0, "language": "en", "judged_queries": {}, "bad_rows": 0}
-    page = Report(data | {"notes": [HOSTILE]}, {}, 1, [], findings, {0: 0.3, 9: 0.5}, {}).html()
-    assert page.count("&lt;script&gt;alert(1)") == 2
+    data = {
+        "documents": 3,
+        "labels": 2,
+        "themes": 2,
+        "language": "en",
+        "judged_queries": {},
+        "bad_rows": 0,
+    }
+    themes = ThemeFindings({}, {}, confusion([(HOSTILE, "b"), ("b", "b")]), "labels")
+    assert themes.confusion.counts == [[0, 1, 0], [0, 1, 0]]
+    page = Report(data | {"notes": [HOSTILE]}, {}, 1, [], findings, {0: 0.3, 9: 0.5}, themes).html()
+    assert page.count("&lt;script&gt;alert(1)") == 3
     assert "<script" not in page and "http:" not in page and "https:" not in page
 
 

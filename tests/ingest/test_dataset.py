@@ -5,8 +5,8 @@ from support import ROOT, read_csv, write_csv
 
 from fewrank.errors import DataError
 from fewrank.ingest.dataset import read_dataset
+from fewrank.ingest.frames import BadRow
 from fewrank.ingest.language import Language, choose_language
-from fewrank.ingest.screening import BadRow
 from fewrank.params import Ingest, Params
 
 LENIENT = Params(ingest=Ingest(max_bad_share=1.0))
@@ -97,7 +97,7 @@ def test_the_order_of_rows_changes_nothing(tmp_path):
         write_csv(tmp_path / file.name, random.Random(0).sample(rows, len(rows)))
     shuffled, clean = read_dataset(tmp_path, Params()), read_dataset(ROOT / "data/raw", Params())
     for name in ("documents", "labels", "queries"):
-        assert repr(getattr(shuffled, name)) == repr(getattr(clean, name))
+        assert repr([*getattr(shuffled, name)]) == repr([*getattr(clean, name)])
 
 
 def test_the_language_is_detected_unless_it_is_set():

@@ -43,7 +43,7 @@ WRITERS = {
 def test_every_format_gives_the_same_documents(tmp_path, name):
     (tmp_path / "documents").mkdir()
     WRITERS[name](tmp_path / "documents" / name)
-    assert read_dataset(tmp_path, Params()).documents == EXPECTED
+    assert list(read_dataset(tmp_path, Params()).documents) == EXPECTED
 
 
 def test_numbers_in_a_workbook_read_as_they_were_typed(tmp_path):
@@ -63,7 +63,7 @@ def test_a_beir_folder_is_read_as_it_is(tmp_path):
     (folder / "qrels/dev.tsv").write_text("query-id\tcorpus-id\tscore\n1\td\t2\n")
     (folder / "qrels/test.tsv").write_text("query-id\tcorpus-id\tscore\n2\td\t1\n")
     dataset = read_dataset(tmp_path, Params())
-    assert dataset.documents == [Document("d", "Body", {"title": "T", "year": "2001"})]
+    assert list(dataset.documents) == [Document("d", "Body", {"title": "T", "year": "2001"})]
     assert [(q.split, q.grades) for q in dataset.queries] == [
         ("valid", {"d": 2}),
         ("test", {"d": 1}),

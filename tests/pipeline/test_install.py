@@ -14,7 +14,17 @@ from fewrank.workspace import Workspace
 def test_a_wheel_elsewhere_reaches_by_dvc_repro_the_release_of_fewrank_run(
     trained, tiny_model, tmp_path
 ):
-    command(ROOT, "uv", "build", "--wheel", "--out-dir", tmp_path)
+    command(
+        ROOT,
+        "uv",
+        "build",
+        "--wheel",
+        "--no-build-isolation",
+        "--python",
+        sys.executable,
+        "--out-dir",
+        tmp_path,
+    )
     command(tmp_path, sys.executable, "-m", "venv", "--without-pip", "env")
     scripts, [wheel] = tmp_path / "env/bin", tmp_path.glob("*.whl")
     command(tmp_path, "uv", "pip", "install", "--no-deps", "--python", scripts / "python", wheel)

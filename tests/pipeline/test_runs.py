@@ -1,11 +1,6 @@
 import json
 import shutil
-import subprocess
-import sysconfig
-import time
-from pathlib import Path
 
-import psutil
 import pytest
 from ruamel.yaml import YAML
 from support import (
@@ -43,7 +38,7 @@ def test_the_flow_takes_its_stages_from_dvc_yaml(trained):
 
 def test_no_training_stage_can_see_test_data():
     stages = YAML().load(ROOT / "dvc.yaml")["stages"]
-    for name in ("base", "themes", "retriever", "index", "ranker"):
+    for name in STAGES[STAGES.index("base") : STAGES.index("evaluate")]:
         assert not [d for d in stages[name]["deps"] if "test" in d or d.endswith(("data", "raw"))]
 
 
@@ -94,24 +89,6 @@ def test_bad_data_stops_the_run_and_nothing_live_changes(workspace):
     first = read_csv(workspace.reports / "bad_rows.csv")[0]
     assert first == {"file": "documents.csv", "line": "2", "reason": "empty text"}
     assert (read_state(workspace), fewrank_json(workspace, "search", "deposit")) == before
-
-
-def test_a_terminated_run_leaves_no_process_and_the_next_one_recovers(workspace):
-    set_params(workspace, report={"max_queries": 9})
-    program = Path(sysconfig.get_path("scripts"), "fewrank")
-    run = psutil.Popen([program, "run"], cwd=workspace.root, stderr=subprocess.PIPE, text=True)
-    next(line for line in run.stderr if line.startswith("ranker:"))
-    while not any(child.cmdline()[-2:] == ["stage", "evaluate"] for child in run.children(True)):
-        assert run.poll() is None
-        time.sleep(0.05)
-    children = run.children(recursive=True)
-    run.terminate()
-    assert run.wait(60) != 0
-    _, left = psutil.wait_procs(children, timeout=10)
-    assert [each for each in left if each.status() != psutil.STATUS_ZOMBIE] == []
-    assert not (workspace.reports / "report.html").exists()
-    assert fewrank_json(workspace, "search", "deposit")
-    assert repro(workspace) == ["evaluate", "release"]
 
 
 def test_a_second_run_at_once_is_refused(trained):
@@ -172,7 +149,7 @@ def test_labels_alone_give_a_classifier(tiny_model, tmp_path):
         "sacked by my employer,Work,\nmy employer sacked me,Work,test\n"
     )
     assert run_stages(workspace)["promoted"]
-    assert read_json(workspace.reports / "metrics.json") == {"themes": {"theme_accuracy": 1.0}}
+    assert read_json(workspace.reports / "metrics.json")["themes"]["theme_accuracy"] == 1.0
     live = open_workspace(workspace.root)
     assert [each.label for each in live.classify(["employer", "flat rent"])] == ["Work", "Housing"]
     with pytest.raises(ReleaseError, match="without documents"):

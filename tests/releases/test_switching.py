@@ -3,14 +3,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import fewrank as fewrank_command
-from support import fewrank_json, read_csv, run_stages, set_params, write_csv
+from support import fewrank_json, read_csv, release_equal_models, run_stages, set_params, write_csv
 
 import fewrank
 from fewrank.errors import ReleaseError
 from fewrank.models.network import Network
 from fewrank.releases.registry import read_state
 from fewrank.releases.switching import roll_back
-from fewrank.storage import read_json, write_json
+from fewrank.storage import write_json
 
 NEW = {"id": "new", "text": "A zeppelin damaged the greenhouse."}
 QUERY = "landlord kept the deposit"
@@ -23,13 +23,6 @@ def release_other_models(workspace, tolerance=1.0):
         file.unlink()
     write_json(ranking / "recipe.json", {"vector_weight": 0, "rerank_depth": 0})
     set_params(workspace, release={"tolerance": tolerance})
-    return run_stages(workspace, "release")
-
-
-def release_equal_models(workspace, mark=0.123):
-    """Offer the gate a candidate that ranks as the live one does, under another id."""
-    recipe = workspace.artifacts / "ranker/ranking/recipe.json"
-    write_json(recipe, read_json(recipe) | {"rerank_weight": mark})
     return run_stages(workspace, "release")
 
 
@@ -134,6 +127,8 @@ def test_retraining_on_shuffled_judgments_leaves_search_as_it_was(workspace):
     for row, document in zip(training, ids, strict=True):
         row["document_id"] = document
     write_csv(workspace.raw / "judgments.csv", rows)
-    verdict = run_stages(workspace, "ingest", "retriever", "index", "ranker", "evaluate", "release")
+    verdict = run_stages(
+        workspace, "ingest", "retriever", "whiten", "index", "ranker", "evaluate", "release"
+    )
     assert verdict["candidate"] != verdict["live"]
     assert fewrank.open(workspace.root).search(QUERY) == expected

@@ -1,18 +1,36 @@
 """The command group, and the one place where errors become messages and exit codes."""
 
+import sqlite3
 import sys
 from pathlib import Path
 
 import click
 
-from fewrank.cli.pipeline import check, init, run, stage
+from fewrank.cli.pipeline import check, init, run, schedule, stage
 from fewrank.cli.query import classify, search
-from fewrank.cli.releases import rollback, status
+from fewrank.cli.releases import refresh, rollback, status
+from fewrank.cli.service import judge, monitor, serve
+from fewrank.cli.study import study
 from fewrank.errors import FewrankError
 
 
 @click.group(
-    commands=[init, check, run, search, classify, status, rollback, stage],
+    commands=[
+        init,
+        check,
+        run,
+        refresh,
+        search,
+        classify,
+        status,
+        rollback,
+        serve,
+        judge,
+        monitor,
+        schedule,
+        study,
+        stage,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.option(
@@ -33,6 +51,6 @@ def fewrank(context: click.Context, folder: Path) -> None:
 def main() -> None:
     try:
         fewrank(prog_name="fewrank")
-    except (FewrankError, OSError) as error:
+    except (FewrankError, OSError, sqlite3.OperationalError) as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(1)

@@ -2,15 +2,16 @@
 
 import importlib
 import os
-import runpy
 import signal
 import sys
+from contextlib import nullcontext
 from pathlib import Path
+from typing import Any
 
 import click
 
 from fewrank.cli.output import json_option, print_json, print_line
-from fewrank.errors import WorkspaceError
+from fewrank.errors import FAULT_VARIABLE, FewrankError, PassingError, WorkspaceError
 from fewrank.workspace import Workspace
 
 _SHOWN_BAD_ROWS = 20
@@ -35,21 +36,24 @@ def init(folder: Path, directory: Path, sample: bool) -> None:
 @click.pass_obj
 def check(folder: Path, as_json: bool) -> None:
     """Validate data/raw and print what was read. Nothing is trained or changed."""
+    from fewrank.activity.collected import read_collected
     from fewrank.errors import DataError
     from fewrank.ingest.dataset import read_dataset
     from fewrank.params import load_params
 
     workspace = Workspace.at(folder)
-    dataset = read_dataset(workspace.raw, load_params(workspace.params))
+    dataset = read_dataset(
+        workspace.raw, load_params(workspace.params), read_collected(workspace.collected)
+    )
     summary, bad_rows = dataset.summary(), dataset.bad_rows
     if as_json:
         print_json(summary | {"bad_rows": [vars(row) for row in bad_rows]})
     else:
-        for table in dataset.tables:
-            files = ", ".join(table.files) or "no file"
+        for account in dataset.accounts:
+            files = ", ".join(account.files) or "no file"
             print_line(
-                f"{table.table.name:<10} {len(table.rows):>8} usable, "
-                f"{len(table.bad)} set aside ({files})"
+                f"{account.table.name:<10} {account.usable:>8} usable, "
+                f"{len(account.bad)} set aside ({files})"
             )
         splits = ", ".join(f"{n} {split}" for split, n in summary["judged_queries"].items())
         print_line(f"Language: {summary['language']}. Themes: {summary['themes']}.")
@@ -69,24 +73,71 @@ def check(folder: Path, as_json: bool) -> None:
 @click.pass_obj
 def run(folder: Path) -> None:
     """Run the pipeline as a Prefect flow. Stages that are up to date are skipped."""
-    from fewrank.params import load_params
+    from fewrank.pipeline.dag import is_current, only_run, reproduce, stage_names
+    from fewrank.storage import read_json
 
-    workspace = Workspace.at(folder)
-    load_params(workspace.params)
+    workspace = _prepared(folder)
+    with only_run(workspace):
+        first, *others = stage_names(workspace)
+        reproduce(workspace, first)
+        # Prefect's temporary server takes ten seconds to start, and would record nothing.
+        idle = "PREFECT_API_URL" not in os.environ and is_current(workspace, *others)
     os.environ.setdefault("PREFECT_LOGGING_LEVEL", "CRITICAL")
     os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_ENABLED", "true")
     os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "120")
-    # Dying of the signal would skip the exit handler that stops Prefect's temporary server.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    flow = runpy.run_path(str(workspace.root / "flows" / "pipeline.py"))["pipeline"]
-    ran = flow(str(workspace.root))
-
-    from fewrank.storage import read_json
-
+    ran = [] if idle else _flows(workspace, "pipeline")["pipeline"](str(workspace.root))
     verdict = read_json(workspace.verdict)
     print_line(verdict["message"] if "release" in ran else "Nothing changed.")
     print_line(f"Live release: {verdict['live']}")
     print_line(f"Report: {workspace.reports / 'report.html'}")
+
+
+@click.command()
+@click.option(
+    "--port",
+    type=click.IntRange(1, 65535),
+    default=4200,
+    show_default=True,
+    help="For the local Prefect server.",
+)
+@click.pass_obj
+def schedule(folder: Path, port: int) -> None:
+    """Refresh, monitor and retrain on the schedules in params.yaml, until interrupted."""
+    from fewrank.pipeline.prefect_server import local_server
+
+    workspace, given = _prepared(folder), os.environ.get("PREFECT_API_URL")
+    home = workspace.logs / "prefect"
+    # Prefect records a flow's file relative to this folder.
+    os.chdir(workspace.root)
+    with nullcontext() if given else local_server(home, port) as address:
+        if address:
+            print_line(f"Prefect's UI: {address} (the password is in {home / 'password'})")
+        print_line("Serving the schedules. Stop with Ctrl-C.")
+        _flows(workspace, "upkeep")["schedule"](workspace)
+
+
+def _prepared(folder: Path) -> Workspace:
+    """The workspace, up to date and with valid parameters, for a command that starts others."""
+    from fewrank.params import load_params
+    from fewrank.pipeline.create import upgrade_workspace
+    from fewrank.pipeline.strays import end_children_with_this_process
+
+    workspace = Workspace.at(folder)
+    load_params(workspace.params)
+    if workspace.is_outdated:
+        kept = ", ".join(upgrade_workspace(workspace))
+        click.echo(
+            f"Upgraded the workspace. Carry over any edits of your own from: {kept}", err=True
+        )
+    end_children_with_this_process()
+    # Dying of the signal would skip the handlers that let Prefect stop in good order.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    return workspace
+
+
+def _flows(workspace: Workspace, name: str) -> dict[str, Any]:
+    sys.path.insert(0, str(workspace.root / "flows"))
+    return vars(importlib.import_module(name))
 
 
 @click.command(hidden=True)
@@ -94,11 +145,23 @@ def run(folder: Path) -> None:
 @click.pass_obj
 def stage(folder: Path, name: str) -> None:
     """Do one stage's work. dvc.yaml calls this."""
+    # Threads that spin while they wait make training crawl when anything shares the cores.
+    os.environ.setdefault("GOMP_SPINCOUNT", "5000")
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "8")
     from fewrank.params import load_params
     from fewrank.stages.artifacts import STAGES, Artifacts
 
-    if name not in STAGES:
-        raise WorkspaceError(f"There is no stage {name}. The stages are: {', '.join(STAGES)}.")
-    workspace = Workspace.at(folder)
-    params = load_params(workspace.params)
-    importlib.import_module(f"fewrank.stages.{name}").run(Artifacts(workspace), params)
+    try:
+        workspace = Workspace.at(folder)
+        if workspace.is_outdated:
+            raise WorkspaceError(
+                "This workspace is an earlier fewrank's. `fewrank run` upgrades it."
+            )
+        if name not in STAGES:
+            raise WorkspaceError(f"There is no stage {name}. The stages are: {', '.join(STAGES)}.")
+        params = load_params(workspace.params)
+        importlib.import_module(f"fewrank.stages.{name}").run(Artifacts(workspace), params)
+    except FewrankError as error:
+        if FAULT_VARIABLE in os.environ and not isinstance(error, PassingError):
+            Path(os.environ[FAULT_VARIABLE]).write_text(str(error), "utf-8", "replace")
+        raise

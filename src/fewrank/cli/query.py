@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import textwrap
 from dataclasses import asdict
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ import fewrank
 from fewrank.cli.output import json_option, print_json, print_line
 
 if TYPE_CHECKING:
+    from fewrank.records import Result
     from fewrank.search.searcher import Explanation
 
 _INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -27,7 +29,8 @@ _RUN_DEPTH = 100
     "conditions",
     multiple=True,
     metavar="FIELD=VALUE",
-    help="Match a metadata column, or theme, exactly. Repeat a field to allow several values.",
+    help="Match a metadata column, or theme, exactly. Repeat a field to allow several values. "
+    "date=2020-03..2021 is a range.",
 )
 @click.option("--explain", is_flag=True, help="Show what each score is made of.")
 @json_option
@@ -47,19 +50,16 @@ def search(
     """Search for TEXT, or write a TREC run for a file of queries."""
     if (text is None) == (queries is None) or (queries is None) != (trec is None):
         raise click.UsageError("Give either TEXT, or both --queries and --trec.")
-    filters: dict[str, list[str]] = {}
-    for condition in conditions:
-        name, equals, value = condition.partition("=")
-        if not equals:
-            raise click.UsageError(f"--filter takes FIELD=VALUE, not {condition!r}.")
-        filters.setdefault(name, []).append(value)
-    release = fewrank.open(folder).current()
+    from fewrank.releases.live import parse_filters
+
+    filters, live = parse_filters(conditions), fewrank.open(folder)
     if queries and trec:
         from tqdm import tqdm
 
         from fewrank.evaluation.trec import run_lines
         from fewrank.ingest.requests import read_queries
 
+        release = live.current()
         lines = [
             line
             for key, query in tqdm(read_queries(queries).items(), "Searching", disable=None)
@@ -69,29 +69,29 @@ def search(
         ]
         trec.write_text("".join(lines), encoding="utf-8")
         return
-    found = release.explain(text or "", 10 if k is None else k, filters)
+    request = text or "", 10 if k is None else k, filters
+    explanations = live.explain(*request) if explain else []
+    results = [each.result for each in explanations] if explain else live.search(*request)
     if as_json:
-        print_json([asdict(each.result) | (_reasons(each) if explain else {}) for each in found])
-    elif not found:
+        rows = [asdict(result) for result in results]
+        for row, each in zip(rows, explanations, strict=False):
+            row.update(parts=each.parts, past_queries=each.past_queries)
+        print_json(rows)
+    elif not results:
         click.echo("No document passes the filters.", err=True)
     else:
-        for rank, each in enumerate(found, 1):
-            _print_result(rank, each, explain)
+        for rank, (result, explanation) in enumerate(zip_longest(results, explanations), 1):
+            _print_result(rank, result, explanation)
 
 
-def _reasons(found: Explanation) -> dict[str, object]:
-    return {"parts": found.parts, "past_queries": found.past_queries}
-
-
-def _print_result(rank: int, found: Explanation, explain: bool) -> None:
-    result = found.result
+def _print_result(rank: int, result: Result, found: Explanation | None) -> None:
     labels = [result.metadata.get("title"), result.theme and f"[{result.theme}]"]
     heading = "  ".join([result.id, f"{result.score:.2f}", *filter(None, labels)])
     print_line(f"{rank:>2}. " + heading.replace("\n", " "))
     print_line(
         textwrap.indent(textwrap.fill(result.text, 92, max_lines=3, placeholder=" ..."), "    ")
     )
-    if explain:
+    if found:
         parts = sorted(found.parts.items(), key=lambda part: -abs(part[1]))
         print_line("    Score: " + ", ".join(f"{name} {value:+.2f}" for name, value in parts))
         for query in found.past_queries:
@@ -103,20 +103,35 @@ def _print_result(rank: int, found: Explanation, explain: bool) -> None:
 @click.option(
     "--file", type=_INPUT, help="A table with a text column, or a .txt with a text a line."
 )
+@click.option(
+    "--metadata",
+    "given",
+    multiple=True,
+    metavar="FIELD=VALUE",
+    help="TEXT's metadata. In a file, the other columns are.",
+)
 @json_option
 @click.pass_obj
-def classify(folder: Path, text: str | None, file: Path | None, as_json: bool) -> None:
+def classify(
+    folder: Path, text: str | None, file: Path | None, given: tuple[str, ...], as_json: bool
+) -> None:
     """Give the theme of TEXT, or of each text in a file."""
-    if (text is None) == (file is None):
-        raise click.UsageError("Give either TEXT or --file.")
-    release, texts = fewrank.open(folder), [text or ""]
+    if (text is None) == (file is None) or (file and given):
+        raise click.UsageError("Give either TEXT, with any --metadata, or --file.")
+    from fewrank.releases.live import parse_filters
+
+    texts = [text or ""]
+    metadata = [{name: values[-1] for name, values in parse_filters(given).items()}]
+    release = fewrank.open(folder)
     if file:
         from fewrank.ingest.requests import read_texts
 
-        texts = read_texts(file)
-    predictions = release.classify(texts)
+        texts, metadata = read_texts(file)
+    predictions = release.classify(texts, metadata)
     if as_json:
-        print_json([asdict(prediction) for prediction in predictions])
+        print_json([prediction.as_json() for prediction in predictions])
         return
     for each in predictions:
-        print_line(f"{each.probability:.2f}  {each.label}" + "  (uncertain)" * each.uncertain)
+        parent = f"  [{each.parent_label}]" if each.parent_label else ""
+        themes = ", ".join(each.labels or [each.label])
+        print_line(f"{each.probability:.2f}  {themes}{parent}" + "  (uncertain)" * each.uncertain)

@@ -1,6 +1,5 @@
 """Commands that show and switch releases."""
 
-from dataclasses import asdict
 from pathlib import Path
 
 import click
@@ -18,11 +17,7 @@ def status(folder: Path, as_json: bool) -> None:
 
     state = read_state(Workspace.at(folder))
     if as_json:
-        releases = [
-            asdict(record) | {"rolled_back": record.id in state.rolled_back}
-            for record in state.releases
-        ]
-        print_json({"live": state.live, "releases": releases})
+        print_json(state.summary())
         return
     if not state.releases:
         print_line("There is no release yet. Make one with `fewrank run`.")
@@ -37,6 +32,18 @@ def status(folder: Path, as_json: bool) -> None:
         print_line(
             f"{record.id}  {record.promoted_at}  {standing:<11}  {', '.join(figures)}".rstrip()
         )
+
+
+@click.command()
+@click.pass_obj
+def refresh(folder: Path) -> None:
+    """Bring the live index up to the documents in data/raw. Nothing is trained."""
+    from fewrank.params import load_params
+    from fewrank.stages import refresh as stage
+
+    workspace = Workspace.at(folder)
+    changed = stage.refresh(workspace, load_params(workspace.params))
+    print_line("The live index now holds today's documents." if changed else "Nothing changed.")
 
 
 @click.command()

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import stdtrit
 
 
 @dataclass(frozen=True)
@@ -27,5 +26,8 @@ def paired_difference(new: ArrayLike, old: ArrayLike) -> Difference:
         return Difference(0.0, 0.0, 0.0)
     if len(gains) < 2:
         return Difference(mean, -1.0, 1.0)
+    # Imported late, since every stage loads this module and most never come here.
+    from scipy.special import stdtrit
+
     margin = float(stdtrit(len(gains) - 1, 0.975) * gains.std(ddof=1) / len(gains) ** 0.5)
     return Difference(mean, max(-1.0, mean - margin), min(1.0, mean + margin))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from fewrank.records import Label, Prediction, Query, Run
+from fewrank.records import Query, Run
 
 DEPTH = 100
 """How many results of each query are scored."""
@@ -57,7 +57,3 @@ def novel(tested: Sequence[Query], trained: Sequence[Query], relevant_grade: int
     """Which test queries share no relevant document with a training query."""
     known = {document for query in trained for document in query.relevant(relevant_grade)}
     return [known.isdisjoint(query.relevant(relevant_grade)) for query in tested]
-
-
-def correct_themes(predictions: Sequence[Prediction], labels: Sequence[Label]) -> list[bool]:
-    return [found.label == label.theme for found, label in zip(predictions, labels, strict=True)]

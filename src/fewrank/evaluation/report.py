@@ -2,14 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
-
-from jinja2 import Environment, StrictUndefined
 
 from fewrank.evaluation.findings import Findings
 from fewrank.evaluation.metrics import TITLES
 from fewrank.evaluation.steps import Step
+from fewrank.evaluation.themes import THEME_TITLES, Confusion
+from fewrank.pages import render
+
+
+@dataclass(frozen=True)
+class ThemeFindings:
+    """`figures`, and those of the `frozen` encoder, are empty without test labels."""
+
+    figures: dict[str, float]
+    frozen: dict[str, float]
+    confusion: Confusion
+    measured_on: str
 
 
 @dataclass(frozen=True)
@@ -22,10 +31,7 @@ class Report:
     steps: Sequence[Step]
     findings: Findings | None
     curve: Mapping[int, float]
-    themes: Mapping[str, float]
+    themes: ThemeFindings | None
 
     def html(self) -> str:
-        pages = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-        pages.filters["points"] = lambda share: f"{share * 100:.1f}"
-        template = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")
-        return pages.from_string(template).render(vars(self), titles=TITLES)
+        return render(__file__, **vars(self), titles=TITLES, theme_titles=THEME_TITLES)

@@ -1,6 +1,7 @@
 """Whether an optional step earns its place, and the record of why."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,8 +26,26 @@ def weigh(
     """Keep a step whose validation nDCG@10 is higher by `at_least` and by half a standard error."""
     gain = paired_difference(new, old)
     kept = gain.mean > max(at_least, (gain.mean - gain.low) / 4)
-    evidence = f"nDCG@10 {old.mean() * 100:.1f} to {new.mean() * 100:.1f}, {gain}"
-    return Step(name, kept, f"{evidence}, on {len(new)} validation queries")
+    return Step(name, kept, f"nDCG@10 {_change(new, old)} validation queries")
+
+
+def weigh_for_themes(name: str, new: NDArray[np.bool_], old: NDArray[np.bool_]) -> Step:
+    """Keep a step that classifies more labels rightly, by a whole standard error.
+
+    The bar is higher than for search because these steps are tried on the untuned encoder.
+    """
+    gain = paired_difference(new, old)
+    kept = gain.mean > max(0, (gain.mean - gain.low) / 2)
+    return Step(name, kept, f"Accuracy {_change(new, old)} cross-validated labels")
+
+
+def _change(new: NDArray[Any], old: NDArray[Any]) -> str:
+    gain = paired_difference(new, old)
+    return f"{old.mean() * 100:.1f} to {new.mean() * 100:.1f}, {gain}, on {len(new)}"
+
+
+def as_set(name: str, kept: bool) -> Step:
+    return Step(name, kept, "set in params.yaml")
 
 
 def too_few_queries(name: str, count: int, kept: bool = False) -> Step:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import py3langid
 
-_SAMPLE_GROUPS = 40
+SAMPLE_TEXTS = 120
 _TEXTS_PER_GROUP = 3
 _ENGLISH_MODEL_SHARE = 0.8
 
@@ -22,7 +22,7 @@ class Language:
 def choose_language(setting: str, texts: Sequence[str]) -> Language:
     if setting != "auto":
         return Language(setting, setting != "en")
-    stride = max(1, len(texts) // (_SAMPLE_GROUPS * _TEXTS_PER_GROUP))
+    stride = max(1, len(texts) // SAMPLE_TEXTS)
     sample = [text[:500] for text in texts[::stride]]
     # One short text is easily mistaken, so a few vote together.
     votes = Counter(

@@ -1,26 +1,26 @@
 """Reads a file of any supported format into rows of text that know their line."""
 
 import csv
-import io
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, datetime, time
 from itertools import islice
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
-import charset_normalizer
 import pyarrow
 import pyarrow.parquet
 from python_calamine import CalamineError, CalamineWorkbook
 
 from fewrank.errors import DataError
 from fewrank.ingest.tables import JUDGMENTS, Table
+from fewrank.ingest.text import MAX_CELL_CHARACTERS, read_lines
 
 Row: TypeAlias = tuple[int, dict[str, str] | str]
 """A line number, with the row's cells by column or the reason why it cannot be read."""
 
-MAX_CELL_CHARACTERS = 20_000_000
+MAX_COLUMNS = 1000
+MAX_NESTING = 100
 _HEADER_WITHIN = 20
 _DELIMITERS = ",\t;|"
 
@@ -29,32 +29,15 @@ csv.field_size_limit(MAX_CELL_CHARACTERS)
 
 def read_rows(path: Path, table: Table) -> Iterator[Row]:
     reader = _READERS.get(path.suffix.casefold())
-    if table is JUDGMENTS and reader in (None, _read_delimited) and _is_trec(path):
+    if table.name == JUDGMENTS.name and reader in (None, _read_delimited) and _is_trec(path):
         reader = _read_trec
     if reader is None:
         raise DataError(f"{path.name}: unknown format. Save it as one of {', '.join(_READERS)}.")
     return reader(path, table)
 
 
-def read_lines(path: Path) -> Iterator[str]:
-    return _lines(_text(path))
-
-
-def _text(path: Path) -> str:
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    match = charset_normalizer.from_path(path, cp_isolation=encodings).best()
-    if match is None:
-        raise DataError(f"{path.name} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
-    return str(match).lstrip("\ufeff")
-
-
-def _lines(text: str) -> io.StringIO:
-    return io.StringIO(text, newline=None)
-
-
 def _read_delimited(path: Path, table: Table) -> Iterator[Row]:
-    text = _text(path)
-    top = list(islice(_lines(text[:100_000]), _HEADER_WITHIN))
+    top = [line[:100_000] for line in islice(read_lines(path), _HEADER_WITHIN)]
     delimiter = max(
         _DELIMITERS,
         key=lambda mark: max(
@@ -62,14 +45,16 @@ def _read_delimited(path: Path, table: Table) -> Iterator[Row]:
             default=0,
         ),
     )
-    return _under_header(_split(path, text, delimiter), path, table)
+    return _under_header(_split(path, delimiter), path, table)
 
 
-def _split(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, Sequence[str]]]:
-    reader = csv.reader(_lines(text), delimiter=delimiter, strict=True)
+def _split(path: Path, delimiter: str) -> Iterator[tuple[int, Sequence[str]]]:
+    reader = csv.reader(read_lines(path), delimiter=delimiter, strict=True)
     line = 1
     try:
         for cells in reader:
+            if len(cells) > MAX_COLUMNS and any(cells[MAX_COLUMNS:]):
+                raise DataError(f"{path.name}, line {line}: over {MAX_COLUMNS:,} columns.")
             yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
@@ -98,10 +83,11 @@ def _read_workbook(path: Path, table: Table) -> Iterator[Row]:
 
 def _read_parquet(path: Path, table: Table) -> Iterator[Row]:
     try:
-        records = pyarrow.parquet.ParquetFile(path).read().to_pylist()
+        batches = pyarrow.parquet.ParquetFile(path).iter_batches(4096)
+        for number, record in enumerate((row for each in batches for row in each.to_pylist()), 1):
+            yield number, _from_record(record, table)
     except pyarrow.ArrowException as error:
         raise DataError(f"{path.name} is not a readable Parquet file: {error}") from error
-    return ((number, _from_record(record, table)) for number, record in enumerate(records, 1))
 
 
 # Numbers stay as they were written, so that the id 1.10 is not 1.1.
@@ -119,7 +105,7 @@ def _read_json_lines(path: Path, table: Table) -> Iterator[Row]:
 
 def _read_json(path: Path, table: Table) -> Iterator[Row]:
     try:
-        records = _JSON.decode(_text(path))
+        records = _JSON.decode("".join(read_lines(path)))
     except (ValueError, RecursionError) as error:
         raise DataError(
             f"{path.name} is not valid JSON ({error}). If each line is an object, name it .jsonl."
@@ -130,8 +116,7 @@ def _read_json(path: Path, table: Table) -> Iterator[Row]:
 
 
 def _is_trec(path: Path) -> bool:
-    with path.open(errors="replace") as stream:
-        fields = stream.readline(1000).split()
+    fields = next((line for line in read_lines(path) if line.strip()), "")[:1000].split()
     return len(fields) == 4 and fields[3].lstrip("-").isdigit()
 
 
@@ -156,7 +141,7 @@ def _under_header(
     grid: Iterable[tuple[int, Sequence[str]]], path: Path, table: Table
 ) -> Iterator[Row]:
     """The rows below the header, which may itself stand below a title."""
-    rows = (row for row in grid if any(cell.strip() for cell in row[1]))
+    rows = (row for row in grid if any(map(str.strip, row[1])))
     above: list[Sequence[str]] = []
     for _, header in islice(rows, _HEADER_WITHIN):
         if _is_header(header, table):
@@ -167,7 +152,8 @@ def _under_header(
         missing = [name for name in table.required if name not in map(table.column, closest)]
         raise DataError(
             f"{path.name} has no column {', '.join(missing)}. Its header must name "
-            f"{', '.join(table.required)}; found: {', '.join(closest)[:200] or 'nothing'}."
+            f"{', '.join(table.required)}; found: {', '.join(closest)[:200] or 'nothing'}. "
+            f"{table.how_to_map(missing)}"
         )
     columns = [table.column(cell) for cell in header]
     if repeated := {name for name in columns if name and columns.count(name) > 1}:
@@ -182,6 +168,10 @@ def _under_header(
 def _from_record(record: object, table: Table) -> dict[str, str] | str:
     if not isinstance(record, dict):
         return "not a JSON object"
+    if len(record) > MAX_COLUMNS:
+        return f"over {MAX_COLUMNS:,} columns"
+    if _too_deep(record):
+        return f"nested over {MAX_NESTING} deep"
     # BEIR nests its metadata.
     nested = record.pop("metadata") if isinstance(record.get("metadata"), dict) else {}
     cells = {table.column(name): _cell(value) for name, value in (nested | record).items()}
@@ -190,6 +180,15 @@ def _from_record(record: object, table: Table) -> dict[str, str] | str:
     except UnicodeEncodeError:
         return "half of a Unicode surrogate pair"
     return cells
+
+
+def _too_deep(record: dict[str, object]) -> bool:
+    level: list[Any] = [record]
+    for _ in range(MAX_NESTING):
+        inner = (x for each in level for x in (each.values() if isinstance(each, dict) else each))
+        if not (level := [each for each in inner if isinstance(each, dict | list)]):
+            return False
+    return True
 
 
 def _cell(value: object) -> str:

@@ -6,7 +6,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.sparse import csr_array
 
+from fewrank.ingest.validation import one_of
 from fewrank.records import Split, plain_text
+
+SPLIT_NAMES: dict[str, Split] = {
+    "train": "train", "training": "train", "test": "test",
+    "valid": "valid", "validation": "valid", "val": "valid", "dev": "valid",
+}  # fmt: skip
+SPLIT_RULE = one_of("split", list(SPLIT_NAMES), "split is not train, valid or test")
 
 # The Jaccard overlap of two queries' letter triples from which they count as one question.
 _NEAR_COPY = 0.7

@@ -1,8 +1,15 @@
 """The four input tables: their columns, and the files in data/raw that hold them."""
 
 import re
-from dataclasses import dataclass
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
+
+from fewrank.errors import ParamsError
+from fewrank.storage import digest
+from fewrank.workspace import Workspace
 
 _ALIASES = {
     "_id": "id",
@@ -19,14 +26,28 @@ class Table:
     required: tuple[str, ...]
     optional: tuple[str, ...] = ()
     beir_name: str = ""
+    headings: tuple[tuple[str, str], ...] = ()
+
+    def with_headings(self, headings: Mapping[str, str]) -> "Table":
+        """The table as it is in files that give these columns other headings."""
+        if unknown := set(headings).difference(self.required + self.optional):
+            raise ParamsError(
+                f"ingest.columns.{self.name} names {min(unknown)!r}, and the columns are: "
+                f"{', '.join(self.required + self.optional)}."
+            )
+        return replace(self, headings=tuple(headings.items()))
+
+    def how_to_map(self, missing: Sequence[str]) -> str:
+        if self.name not in (table.name for table in TABLES):
+            return "Rename the heading."
+        return (
+            "Rename the heading, or map it in params.yaml: "
+            f"ingest.columns.{self.name}.{(missing or self.required)[0]}: HEADING"
+        )
 
     def column(self, heading: str) -> str:
         """The column that a heading stands for. Metadata keeps the name it was given."""
-        plain = re.sub(r"[\s\-]+", "_", heading.strip().casefold())
-        for name in (plain, _ALIASES.get(plain)):
-            if name in self.required + self.optional:
-                return name
-        return heading.strip()
+        return _column(self, heading)
 
     def files(self, raw: Path) -> list[Path]:
         found = []
@@ -42,6 +63,34 @@ LABELS = Table("labels", ("label",), ("id", "text", "parent_label", "date", "spl
 QUERIES = Table("queries", ("id", "text"), ("split",))
 JUDGMENTS = Table("judgments", ("query_id", "document_id", "grade"), beir_name="qrels")
 TABLES = (DOCUMENTS, LABELS, QUERIES, JUDGMENTS)
+
+
+@lru_cache(maxsize=4096)
+def _column(table: Table, heading: str) -> str:
+    heading = unicodedata.normalize("NFC", heading.strip())
+    mapped = {_plain(given): column for column, given in table.headings}
+    if _plain(heading) in mapped:
+        return mapped[_plain(heading)]
+    for name in (_plain(heading), _ALIASES.get(_plain(heading))):
+        if name in table.required + table.optional:
+            # Another heading was mapped to this column, so this one is metadata.
+            return f"original_{name}" if name in mapped.values() else name
+    return heading
+
+
+def _plain(heading: str) -> str:
+    return re.sub(r"[\s\-]+", "_", heading.strip().casefold())
+
+
+def sources_digest(workspace: Workspace) -> str:
+    """Changes when anything that ingest reads does."""
+    return digest(*files_under(workspace.raw), *files_under(workspace.collected))
+
+
+def teaching_digest(workspace: Workspace) -> str:
+    """Labels and judgments as they were written. Their records also change when a document goes."""
+    files = [file for table in (LABELS, QUERIES, JUDGMENTS) for file in table.files(workspace.raw)]
+    return digest(*files, *files_under(workspace.collected))
 
 
 def files_under(path: Path) -> list[Path]:

@@ -1,41 +1,70 @@
 """The theme classifier: an encoder and a linear head."""
 
-import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
+from fewrank.models.metadata import with_metadata
 from fewrank.models.transformer import Encoder
 from fewrank.records import Floats, Prediction
+from fewrank.storage import read_json, write_json
 
-HEAD_FILES = _THEMES_FILE, _WEIGHTS_FILE = "themes.json", "head.npy"
-_UNCERTAIN_BELOW = 0.5
+HEAD_FILES = ("themes.json", "head.npy", "head.json", "centres.npy")
+_THEMES_FILE, _WEIGHTS_FILE, _SETTINGS_FILE, _CENTRES_FILE = HEAD_FILES
+_SETTINGS = ("multi_label", "parents", "columns", "familiar_from")
+_LIKELY = 0.5
 
 
 @dataclass(frozen=True)
 class Head:
-    """Multinomial logistic regression. `weights` is shaped (width + 1, themes), the bias last."""
+    """Logistic regression. `weights` is shaped (width + 1, themes), the bias last.
+
+    A text is unfamiliar if its cosine to each of the themes' `centres` is below `familiar_from`.
+    `columns` name the metadata that goes before a text.
+    """
 
     themes: list[str]
     weights: Floats
+    multi_label: bool = False
+    parents: dict[str, str] = field(default_factory=dict)
+    columns: list[str] = field(default_factory=list)
+    familiar_from: float = -1.0
+    centres: Floats | None = None
 
     @classmethod
     def load(cls, folder: Path) -> "Head":
-        return cls(
-            json.loads((folder / _THEMES_FILE).read_bytes()), np.load(folder / _WEIGHTS_FILE)
-        )
+        themes, weights = read_json(folder / _THEMES_FILE), np.load(folder / _WEIGHTS_FILE)
+        if not (folder / _SETTINGS_FILE).exists():
+            return cls(themes, weights)
+        settings = read_json(folder / _SETTINGS_FILE)
+        return cls(themes, weights, **settings, centres=np.load(folder / _CENTRES_FILE))
 
     def save(self, folder: Path) -> None:
-        (folder / _THEMES_FILE).write_text(json.dumps(self.themes, indent=2))
+        write_json(folder / _THEMES_FILE, self.themes)
         np.save(folder / _WEIGHTS_FILE, self.weights)
+        if self.centres is not None:
+            write_json(folder / _SETTINGS_FILE, {name: getattr(self, name) for name in _SETTINGS})
+            np.save(folder / _CENTRES_FILE, self.centres)
 
     def probabilities(self, vectors: Floats) -> Floats:
-        logits = vectors @ self.weights[:-1] + self.weights[-1]
-        odds: Floats = np.exp(logits - logits.max(axis=1, keepdims=True))
-        odds /= odds.sum(axis=1, keepdims=True)
-        return odds
+        return chances(logits(self.weights, vectors), self.multi_label)
+
+    def predict(self, vectors: Floats) -> list[Prediction]:
+        """The likeliest theme of each: uncertain if it is less likely than not, or unfamiliar."""
+        table = self.probabilities(vectors)
+        uncertain = table.max(axis=1) < _LIKELY
+        if self.centres is not None:
+            uncertain |= (vectors @ self.centres.T).max(axis=1) < self.familiar_from
+        predictions = []
+        for row, best, doubted in zip(table, table.argmax(axis=1), uncertain.tolist(), strict=True):
+            theme, others = self.themes[best], None
+            if self.multi_label:
+                others = [self.themes[at] for at in np.argsort(-row) if row[at] >= _LIKELY]
+            parent = self.parents.get(theme)
+            predictions.append(Prediction(theme, float(row[best]), doubted, parent, others))
+        return predictions
 
 
 @dataclass(frozen=True)
@@ -47,10 +76,24 @@ class Classifier:
     def load(cls, folder: Path, cache: Path | None = None) -> "Classifier":
         return cls(Encoder(folder, cache), Head.load(folder))
 
-    def classify(self, texts: Sequence[str]) -> list[Prediction]:
-        """The likeliest theme of each text: uncertain if it is less likely than all the others."""
-        table = self.head.probabilities(self.encoder.encode(texts, "document"))
-        return [
-            Prediction(self.head.themes[best], probability, probability < _UNCERTAIN_BELOW)
-            for best, probability in zip(table.argmax(1), table.max(1).tolist(), strict=True)
-        ]
+    def classify(
+        self, texts: Sequence[str], metadata: Sequence[Mapping[str, str]] | None = None
+    ) -> list[Prediction]:
+        if self.head.columns:
+            given = metadata or [{}] * len(texts)
+            texts = with_metadata(texts, given, self.head.columns, self.encoder.tokenizer)
+        return self.head.predict(self.encoder.encode(texts, "document"))
+
+
+def logits(weights: Floats, vectors: Floats) -> Floats:
+    scores: Floats = vectors @ weights[:-1] + weights[-1]
+    return scores
+
+
+def chances(scores: Floats, multi_label: bool) -> Floats:
+    """A sigmoid for each theme, or a softmax across them."""
+    if multi_label:
+        return np.asarray((1 + np.tanh(scores / 2)) / 2)
+    odds: Floats = np.exp(scores - scores.max(axis=1, keepdims=True))
+    odds /= odds.sum(axis=1, keepdims=True)
+    return odds

@@ -11,11 +11,13 @@ import numpy as np
 import onnxruntime
 from tokenizers import Encoding
 
+from fewrank.errors import ModelError
 from fewrank.records import Floats
 
 GRAPH_FILE = "serving.onnx"
 CARD_FILE = "serving.json"
 
+_CUDA = "CUDAExecutionProvider"
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 _WORKERS = ThreadPoolExecutor(_CORES)
 
@@ -46,16 +48,21 @@ class Network:
     alone, so that its output does not depend on what else is being encoded.
     """
 
-    def __init__(self, graph: Path) -> None:
+    def __init__(self, graph: Path, alone: bool = True, gpu: bool = False) -> None:
+        """A network that is not `alone` on its machine keeps to one core."""
+        self._alone = alone
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        if gpu and _CUDA not in onnxruntime.get_available_providers():
+            raise ModelError("A GPU worker needs onnxruntime-gpu in place of onnxruntime.")
+        providers = [_CUDA] * gpu + ["CPUExecutionProvider"]
+        self._session = onnxruntime.InferenceSession(graph, options, providers)
         self._takes_types = len(self._session.get_inputs()) > 1
 
     def __call__(self, encodings: Sequence[Encoding]) -> Floats:
         """One output row for each encoding."""
-        spread = _WORKERS.map if len(encodings) > 1 else map
+        spread = _WORKERS.map if self._alone and len(encodings) > 1 else map
         return np.concatenate(list(spread(self._run, encodings)))
 
     def _run(self, encoding: Encoding) -> Floats:

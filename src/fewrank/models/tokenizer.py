@@ -30,9 +30,12 @@ class ModelTokenizer:
         return self.max_tokens - len(self.singles([""], role)[0])
 
     def singles(self, texts: Sequence[str], role: Role) -> list[Encoding]:
-        prompt = self.prompts.get(role, "")
+        return self.prompted([(self.prompts.get(role, ""), text) for text in texts])
+
+    def prompted(self, inputs: Sequence[tuple[str, str]]) -> list[Encoding]:
+        """Encode (prompt, text) pairs."""
         limit = self.max_tokens - self.backend.num_special_tokens_to_add(False)
-        encodings = self.bare([prompt + text for text in texts])
+        encodings = self.bare([prompt + text[: _longest(limit)] for prompt, text in inputs])
         return [self.backend.post_process(_cut(encoding, limit)) for encoding in encodings]
 
     def pairs(self, pairs: Sequence[tuple[str, str]]) -> list[Encoding]:
@@ -44,6 +47,11 @@ class ModelTokenizer:
             self.backend.post_process(query, _cut(passage, limit - len(query)))
             for query, passage in zip(queries, passages, strict=True)
         ]
+
+
+def _longest(tokens: int) -> int:
+    """More characters than this many tokens span in any real text, so that less is tokenized."""
+    return 40 * tokens
 
 
 def _cut(encoding: Encoding, limit: int) -> Encoding:

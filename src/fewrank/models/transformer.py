@@ -1,8 +1,10 @@
 """The encoder and the reranker, as they are served."""
 
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from tokenizers import Encoding, Tokenizer
@@ -12,10 +14,16 @@ from fewrank.errors import ModelError
 from fewrank.models.cache import OutputCache
 from fewrank.models.network import GRAPH_FILE, ModelCard, Network
 from fewrank.models.tokenizer import ModelTokenizer, Role
+from fewrank.models.whitening import Whitening, unit
 from fewrank.records import Floats
+from fewrank.storage import batched
+
+Shard: TypeAlias = list[tuple[str, str]]
+Spread: TypeAlias = Callable[[list[Shard]], Iterable[Floats]]
+"""Computes shards elsewhere, and gives their outputs in order."""
 
 # Inputs between two writes to the cache: all that an interrupted run loses.
-_CHUNK = 256
+_SHARD = 256
 
 
 def load_tokenizer(folder: Path) -> ModelTokenizer:
@@ -24,12 +32,13 @@ def load_tokenizer(folder: Path) -> ModelTokenizer:
     return ModelTokenizer(backend, card.max_tokens, card.prompts)
 
 
-class _Transformer:
+class _Transformer(ABC):
     """An exported model folder. Its parts load on first use, so cached work costs no loading."""
 
     def __init__(self, folder: Path, cache: Path | None = None) -> None:
         self.folder = folder
         self.card = ModelCard.load(folder)
+        self.spread: Spread | None = None
         self._cache = OutputCache(cache, self.card.fingerprint) if cache else None
 
     @cached_property
@@ -40,20 +49,23 @@ class _Transformer:
     def network(self) -> Network:
         return Network(self.folder / GRAPH_FILE)
 
-    def _outputs(
-        self,
-        inputs: Sequence[tuple[str, str]],
-        tokenize: Callable[[list[tuple[str, str]]], list[Encoding]],
-    ) -> Floats:
+    @abstractmethod
+    def _tokenize(self, shard: Shard) -> list[Encoding]: ...
+
+    def compute(self, shard: Shard) -> Floats:
+        """The outputs for one shard, here and on another machine's worker alike."""
+        outputs = self.network(self._tokenize(shard))
+        if not np.isfinite(outputs).all():
+            raise ModelError(f"{self.card.source} gave NaN or infinity. Choose another model.")
+        return outputs
+
+    def _outputs(self, inputs: Shard) -> Floats:
         known = self._cache.get(inputs) if self._cache else {}
-        missing = [item for item in dict.fromkeys(inputs) if item not in known]
-        starts = range(0, len(missing), _CHUNK)
-        for start in tqdm(starts, "Encoding", disable=None) if len(starts) > 2 else starts:
-            chunk = missing[start : start + _CHUNK]
-            outputs = self.network(tokenize(chunk))
-            if not np.isfinite(outputs).all():
-                raise ModelError(f"{self.card.source} gave NaN or infinity. Choose another model.")
-            fresh = dict(zip(chunk, outputs, strict=True))
+        shards = list(batched((x for x in dict.fromkeys(inputs) if x not in known), _SHARD))
+        computed = self.spread(shards) if self.spread and shards else map(self.compute, shards)
+        shown = tqdm(shards, "Encoding", disable=None, leave=False) if len(shards) > 2 else shards
+        for shard, outputs in zip(shown, computed, strict=True):
+            fresh = dict(zip(shard, outputs, strict=True))
             known.update(fresh)
             if self._cache:
                 self._cache.put(fresh)
@@ -61,17 +73,28 @@ class _Transformer:
 
 
 class Encoder(_Transformer):
+    """`whitening` is a folder, which may hold one for this encoder."""
+
+    def __init__(
+        self, folder: Path, cache: Path | None = None, whitening: Path | None = None
+    ) -> None:
+        super().__init__(folder, cache)
+        self.whitening = Whitening.load(whitening, self.card.fingerprint) if whitening else None
+
     def encode(self, texts: Sequence[str], role: Role) -> Floats:
         """Unit vectors, shaped (texts, width). Pass bare texts: the role's prompt is added here."""
         prompt = self.card.prompts.get(role, "")
-        return self._outputs(
-            [(prompt, text) for text in texts],
-            lambda chunk: self.tokenizer.singles([text for _, text in chunk], role),
-        )
+        vectors = self._outputs([(prompt, text) for text in texts])
+        return unit(self.whitening(vectors)) if self.whitening else vectors
+
+    def _tokenize(self, shard: Shard) -> list[Encoding]:
+        return self.tokenizer.prompted(shard)
 
 
 class Reranker(_Transformer):
     def score(self, query: str, passages: Sequence[str]) -> Floats:
         """The cross-encoder's logit for each passage; higher is more relevant."""
-        pairs = [(query, passage) for passage in passages]
-        return self._outputs(pairs, lambda chunk: self.tokenizer.pairs(chunk))[:, 0]
+        return self._outputs([(query, passage) for passage in passages])[:, 0]
+
+    def _tokenize(self, shard: Shard) -> list[Encoding]:
+        return self.tokenizer.pairs(shard)

@@ -1,18 +1,23 @@
 """Makes a workspace from the one at the root of the repository."""
 
+import io
 import logging
 import shutil
 import subprocess
 from pathlib import Path
 
 from dvc.repo import Repo
+from ruamel.yaml import YAML
 
 from fewrank.errors import WorkspaceError
 from fewrank.storage import copy_tree
 from fewrank.workspace import FORMAT_FILE, Workspace
 
-_FILES = ("dvc.yaml", "params.yaml", "flows/pipeline.py", FORMAT_FILE)
-_IGNORED = "/.cache/\n/artifacts/\n/releases/\n__pycache__/\n"
+_PIPELINE_FILES = (
+    "dvc.yaml", "flows/pipeline.py", "flows/upkeep.py", "flows/prefect.yaml", "flows/compose.yaml",
+)  # fmt: skip
+_FILES = (*_PIPELINE_FILES, "params.yaml", FORMAT_FILE)
+_IGNORED = ("/.cache/", "/artifacts/", "/logs/", "/releases/", "__pycache__/")
 
 
 def create_workspace(folder: Path, sample: bool) -> Workspace:
@@ -26,8 +31,7 @@ def create_workspace(folder: Path, sample: bool) -> Workspace:
     workspace.raw.mkdir(parents=True, exist_ok=True)
     if not (workspace.root / ".dvc").exists():
         _start_dvc(workspace.root)
-    with (workspace.root / ".gitignore").open("a") as ignored:
-        ignored.write("\n" * bool(ignored.tell()) + _IGNORED)
+    _ignore(workspace)
     if sample:
         copy_tree(template / "data" / "raw", workspace.raw)
         if not (notice := workspace.raw.parent / "README.md").exists():
@@ -36,6 +40,37 @@ def create_workspace(folder: Path, sample: bool) -> Workspace:
         (workspace.root / name).parent.mkdir(exist_ok=True)
         shutil.copyfile(template / name, workspace.root / name)
     return workspace
+
+
+def upgrade_workspace(workspace: Workspace) -> list[str]:
+    """Bring the pipeline's files up to this version. Returns the names of the old ones, kept aside.
+
+    Parameters keep their values and comments, and gain the new keys.
+    """
+    template, yaml, kept = _template(), YAML(), []
+    for name in _PIPELINE_FILES:
+        file = workspace.root / name
+        if file.exists() and not (old := file.with_name(f"{file.name}.old")).exists():
+            file.rename(old)
+            kept.append(f"{name}.old")
+        shutil.copyfile(template / name, file)
+    given, text = yaml.load(workspace.params), io.StringIO()
+    yaml.dump(
+        {k: x for k, x in yaml.load(template / "params.yaml").items() if k not in given}, text
+    )
+    if text.getvalue().strip() != "{}":
+        with workspace.params.open("a", encoding="utf-8") as stream:
+            stream.write("\n" + text.getvalue())
+    _ignore(workspace)
+    shutil.copyfile(template / FORMAT_FILE, workspace.root / FORMAT_FILE)
+    return kept
+
+
+def _ignore(workspace: Workspace) -> None:
+    with (workspace.root / ".gitignore").open("a+") as stream:
+        stream.seek(0)
+        lines = stream.read().splitlines()
+        stream.write("\n" * bool(lines) + "".join(f"{x}\n" for x in _IGNORED if x not in lines))
 
 
 def _template() -> Path:

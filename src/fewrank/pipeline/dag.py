@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from graphlib import TopologicalSorter
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import psutil
 from dvc.exceptions import DvcException
@@ -15,7 +16,7 @@ from dvc.repo import Repo
 from dvc.stage import PipelineStage
 from filelock import FileLock, Timeout
 
-from fewrank.errors import WorkspaceError
+from fewrank.errors import FAULT_VARIABLE, PassingError, WorkspaceError
 from fewrank.workspace import Workspace
 
 
@@ -35,26 +36,42 @@ def stage_names(workspace: Workspace) -> list[str]:
         raise WorkspaceError(f"DVC cannot read the pipeline: {error}") from error
 
 
+def is_current(workspace: Workspace, *stages: str) -> bool:
+    """Whether DVC would skip these. Asking it here spares a process for each."""
+    try:
+        with Repo(str(workspace.root)) as repo:
+            return not repo.status(list(stages))
+    except DvcException:
+        return False
+
+
 def reproduce(workspace: Workspace, stage: str) -> bool:
     """Bring one stage up to date, and say whether that took running it.
 
     DVC does not look upstream here, so the caller keeps the order and stops at a failure.
     """
+    if is_current(workspace, stage):
+        return False
     # Stage commands name `fewrank`, which must be this installation's.
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
-    with subprocess.Popen(
-        [sys.executable, "-m", "dvc", "--wait-for-lock", "repro", "--single-item", stage],
-        cwd=workspace.root,
-        env=os.environ | {"PATH": path},
-        stdout=subprocess.PIPE,
-    ) as process:
+    with (
+        NamedTemporaryFile("r", encoding="utf-8") as lasting_fault,
+        subprocess.Popen(
+            [sys.executable, "-m", "dvc", "--wait-for-lock", "repro", "--single-item", stage],
+            cwd=workspace.root,
+            env=os.environ | {"PATH": path, FAULT_VARIABLE: lasting_fault.name},
+            stdout=subprocess.PIPE,
+        ) as process,
+    ):
         try:
             output = process.communicate()[0]
         except BaseException:
             _end_with_children(process.pid)
             raise
+        cause = lasting_fault.read()
     if process.returncode:
-        raise WorkspaceError(f"The {stage} stage failed. The live release has not changed.")
+        failure = f"The {stage} stage failed. The live release has not changed. {cause}".strip()
+        raise WorkspaceError(failure) if cause else PassingError(failure)
     return b"Running stage" in output
 
 
@@ -68,11 +85,11 @@ def _end_with_children(pid: int) -> None:
 
 
 @contextmanager
-def only_run(workspace: Workspace) -> Iterator[None]:
+def only_run(workspace: Workspace, wait: bool = False) -> Iterator[None]:
     """DVC unlocks while a stage works, so two runs could otherwise interleave."""
     workspace.releases.mkdir(exist_ok=True)
     try:
-        lock = FileLock(workspace.releases / ".run.lock").acquire(timeout=0)
+        lock = FileLock(workspace.releases / ".run.lock").acquire(timeout=-1 if wait else 0)
     except Timeout:
         raise WorkspaceError("Another run is under way in this workspace. Wait for it.") from None
     with lock:

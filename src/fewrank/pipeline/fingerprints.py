@@ -18,8 +18,12 @@ def code_fingerprint(module: str) -> str:
     """A hash of `module`, such as "stages.index", and of all of fewrank that it imports."""
     files, waiting = set[Path](), [module]
     while waiting:
-        file = _PACKAGE.joinpath(*waiting.pop().split(".")).with_suffix(".py")
-        if file not in files:
+        name = waiting.pop()
+        file = _PACKAGE.joinpath(*name.split(".")).with_suffix(".py")
+        if not file.exists():
+            # A package, whose modules were imported by name.
+            waiting += [f"{name}.{each.stem}" for each in file.with_suffix("").glob("*.py")]
+        elif file not in files:
             files.add(file)
             waiting += _imports(file)
     templates = {template for file in files for template in file.parent.glob(f"{file.stem}.html")}

@@ -1,6 +1,6 @@
 """Decides whether a candidate is measurably no worse than the live release."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 
 from fewrank.evaluation.comparison import Difference
@@ -12,15 +12,18 @@ class Verdict:
     reason: str
 
 
-def judge(gains: Mapping[str, Difference], tolerance: float) -> Verdict:
+def judge(
+    gains: Mapping[str, Difference], tolerance: float, lenient: Set[str] = frozenset()
+) -> Verdict:
     """`gains` are the candidate's paired gains over the live release, by the name of the measure.
 
     Every interval must reach zero or above, and must rule out a loss greater than `tolerance`.
+    The `lenient` measures, which have too few cases ever to rule one out, need only the first.
     """
     for measure, gain in gains.items():
         if gain.high < 0:
             return Verdict(False, f"{measure} is worse than the live release's: {gain} points.")
-        if gain.low < -tolerance:
+        if gain.low < -tolerance and measure not in lenient:
             return Verdict(
                 False,
                 f"{measure} changed by {gain} points, so a loss above release.tolerance "

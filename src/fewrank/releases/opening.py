@@ -3,19 +3,19 @@
 from pathlib import Path
 
 from fewrank.errors import ReleaseError
-from fewrank.records import Document
+from fewrank.releases.indexing import index_corpus
 from fewrank.releases.release import Corpus, Release, seal_index
 from fewrank.search.bundle import Bundle
 from fewrank.search.index import Index
 from fewrank.search.searcher import Searcher
-from fewrank.storage import read_records, staged
+from fewrank.storage import staged
+
+_PARTS = ("encoder", "reranker", "classifier", "ranking", "whitening")
 
 
 def bundle_of(release: Release, cache: Path | None = None) -> Bundle:
     release.verify(contents=False)
-    parts = {
-        name: release.folder / name for name in ("encoder", "reranker", "classifier", "ranking")
-    }
+    parts = {name: release.folder / name for name in _PARTS}
     return Bundle(release.manifest["language"], **parts, cache=cache)
 
 
@@ -25,15 +25,16 @@ def searcher_of(release: Release, cache: Path | None = None) -> Searcher:
             f"Release {release.folder.name} was made without documents, so it only classifies. "
             "Add documents to data/raw and run again."
         )
-    return bundle_of(release, cache).searcher(Index.open(release.folder / release.index))
+    bundle = bundle_of(release, cache)
+    return bundle.searcher(Index.open(release.folder / release.index, release.collection))
 
 
 def with_index_of(release: Release, corpus: Corpus, cache: Path) -> Release:
     """The release with an index of `corpus`. Only passages that are not cached are encoded."""
     current = Release(release.folder, corpus.index_name)
     if not current.is_whole(contents=False):
-        indexer = bundle_of(Release(release.folder, None), cache).indexer(corpus.exact_up_to)
+        bundle = bundle_of(Release(release.folder, None), cache)
         with staged(release.folder / corpus.index_name) as folder:
-            indexer.build(read_records(corpus.documents, Document), folder)
+            index_corpus(bundle, corpus, folder, release)
             seal_index(folder, corpus)
     return current

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import asdict, dataclass, field, replace
+from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
@@ -27,28 +29,44 @@ class Record:
     promoted_at: str
     index: str | None
     metrics: dict[str, float]
+    collection: str | None = None
 
 
 @dataclass
 class State:
     """`releases` run from oldest to newest. `rolled_back` maps ids to lineages, and outlasts
-    the releases that it names."""
+    the releases that it names. `weaviate` holds that store's settings while it is in use."""
 
     live: str | None = None
     releases: list[Record] = field(default_factory=list)
     rolled_back: dict[str, str] = field(default_factory=dict)
     changed_at: float = 0.0
+    weaviate: dict[str, Any] | None = None
 
     def record(self, release: str | None) -> Record | None:
         return next((record for record in self.releases if record.id == release), None)
+
+    def before_live(self) -> Record | None:
+        earlier = takewhile(lambda record: record.id != self.live, self.releases)
+        return next((x for x in reversed([*earlier]) if x.id not in self.rolled_back), None)
+
+    def summary(self) -> dict[str, object]:
+        releases = [asdict(x) | {"rolled_back": x.id in self.rolled_back} for x in self.releases]
+        return {"live": self.live, "releases": releases}
 
     def make_live(self, record: Record) -> None:
         self.releases = [*(each for each in self.releases if each.id != record.id), record]
         self.live = record.id
 
 
+def live_record(state: State) -> Record:
+    if record := state.record(state.live):
+        return record
+    raise ReleaseError("There is no release yet. Make one with `fewrank run`.")
+
+
 def release_of(workspace: Workspace, record: Record) -> Release:
-    return Release(workspace.releases / record.id, record.index)
+    return Release(workspace.releases / record.id, record.index, record.collection)
 
 
 def read_state(workspace: Workspace) -> State:
@@ -110,7 +128,7 @@ def _adopt_newer_snapshot(workspace: Workspace, state: State) -> None:
     state.make_live(record)
     state.rolled_back |= pulled.rolled_back
     state.rolled_back.pop(record.id, None)
-    state.changed_at = pulled.changed_at
+    state.changed_at, state.weaviate = pulled.changed_at, pulled.weaviate
     write_json(workspace.releases / STATE_FILE, asdict(state))
 
 

@@ -10,29 +10,38 @@ from fewrank.errors import ReleaseError
 from fewrank.storage import digest, list_files, read_json, write_json
 
 FORMAT_VERSION = 1
+LAYOUT = 2
+"""Raised when documents are indexed in another way, so that older indexes are built again."""
+REFERENCE_FILE, REPORT_FILE = "reference.json", "report.html"
 MANIFEST_FILE = "release.json"
-_CORPUS_FILE = "documents.jsonl"
-_INDEX_FILES = "files.json"
+CORPUS_FILE = "documents.jsonl"
+FILES_FILE = "files.json"
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """A file of documents, and the number of passages up to which their index is exact."""
+    """A file of documents, with the `index` section of params.yaml."""
 
     documents: Path
     exact_up_to: int
+    workers: str = "local"
+    gpus_per_worker: float = 0
 
     @cached_property
     def index_name(self) -> str:
-        return f"index-{digest(self.documents)}-{self.exact_up_to}"
+        return f"index-{digest(self.documents, salt=str(LAYOUT))}-{self.exact_up_to}"
 
 
 @dataclass(frozen=True)
 class Release:
-    """`index` names the index in use, and is None for a release that only classifies."""
+    """`index` names the index in use, and is None for a release that only classifies.
+
+    `collection` names that index's copy on a Weaviate server, if it is searched there.
+    """
 
     folder: Path
     index: str | None
+    collection: str | None = None
 
     @cached_property
     def manifest(self) -> dict[str, Any]:
@@ -60,7 +69,7 @@ class Release:
         """Check every file's size, which is instant, and if asked its `contents` too."""
         files = dict(self.manifest["files"])
         if self.index:
-            listed = self._read(f"{self.index}/{_INDEX_FILES}")
+            listed = self._read(f"{self.index}/{FILES_FILE}")
             files |= {f"{self.index}/{name}": facts for name, facts in listed.items()}
         for name, (size, expected) in files.items():
             file = self.folder / name
@@ -78,12 +87,12 @@ class Release:
 
     def corpus(self) -> Corpus | None:
         """What the index was built from, if it has one and the documents are still there."""
-        if self.index and (documents := self.folder / self.index / _CORPUS_FILE).exists():
+        if self.index and (documents := self.folder / self.index / CORPUS_FILE).exists():
             return Corpus(documents, int(self.index.rpartition("-")[2]))
         return None
 
 
 def seal_index(folder: Path, corpus: Corpus) -> None:
     """Keep the documents beside their index: a rollback indexes them for the older models."""
-    shutil.copyfile(corpus.documents, folder / _CORPUS_FILE)
-    write_json(folder / _INDEX_FILES, list_files(folder))
+    shutil.copyfile(corpus.documents, folder / CORPUS_FILE)
+    write_json(folder / FILES_FILE, list_files(folder))

@@ -9,11 +9,14 @@ from pathlib import Path
 from fewrank.errors import ReleaseError
 from fewrank.models.classifier import HEAD_FILES
 from fewrank.models.network import CARD_FILE
+from fewrank.releases.arrivals import record_first_documents
 from fewrank.releases.opening import with_index_of
-from fewrank.releases.registry import Record, State, changing, release_of
+from fewrank.releases.registry import Record, State, changing, live_record, release_of
 from fewrank.releases.release import (
     FORMAT_VERSION,
     MANIFEST_FILE,
+    REFERENCE_FILE,
+    REPORT_FILE,
     Corpus,
     Release,
     seal_index,
@@ -34,6 +37,7 @@ class Candidate:
     data_hashes: dict[str, str]
     metrics: dict[str, float]
     report: Path
+    reference: Path
 
     def parts(self) -> dict[str, Path]:
         """The folders that it needs to serve."""
@@ -41,6 +45,8 @@ class Candidate:
         parts = {"classifier": bundle.classifier} if has_model(bundle.classifier) else {}
         if self.index:
             parts |= {"encoder": bundle.encoder, "ranking": bundle.ranking}
+            if bundle.whitening and any(bundle.whitening.glob("*.npz")):
+                parts["whitening"] = bundle.whitening
             if bundle.recipe().rerank_depth:
                 parts["reranker"] = bundle.reranker
         return parts
@@ -54,7 +60,7 @@ class Candidate:
             file
             for part, folder in self.parts().items()
             for file in sorted(folder.iterdir())
-            if part == "ranking" or file.name in small
+            if part in ("ranking", "whitening") or file.name in small
         ]
         return digest(*files, salt=self.bundle.language)
 
@@ -72,32 +78,58 @@ def promote(workspace: Workspace, state: State, candidate: Candidate) -> None:
             "files": list_files(folder),
         }
         write_json(folder / MANIFEST_FILE, manifest)
-        shutil.copyfile(candidate.report, folder / candidate.report.name)
+        shutil.copyfile(candidate.report, folder / REPORT_FILE)
+        shutil.copyfile(candidate.reference, folder / REFERENCE_FILE)
         if index and candidate.index and candidate.corpus:
             copy_tree(candidate.index, folder / index)
             seal_index(folder / index, candidate.corpus)
+            record_first_documents(folder, candidate.corpus.documents)
+    release = _in_store(workspace, state, Release(workspace.releases / candidate.id, index), None)
     now = datetime.now(UTC).isoformat(timespec="seconds")
-    state.make_live(Record(candidate.id, candidate.lineage, now, index, candidate.metrics))
+    state.make_live(
+        Record(candidate.id, candidate.lineage, now, index, candidate.metrics, release.collection)
+    )
 
 
 def follow_corpus(
     workspace: Workspace, state: State, record: Record, corpus: Corpus | None
 ) -> Release:
     """Bring a release's index up to `corpus`. A release that only classifies has none to bring."""
-    release = release_of(workspace, record)
+    release = before = release_of(workspace, record)
     if corpus and release.index:
         release = with_index_of(release, corpus, workspace.cache)
-        state.releases[state.releases.index(record)] = replace(record, index=release.index)
+    release = _in_store(workspace, state, release, before)
+    moved = replace(record, index=release.index, collection=release.collection)
+    state.releases[state.releases.index(record)] = moved
     return release
+
+
+def _in_store(
+    workspace: Workspace, state: State, release: Release, before: Release | None
+) -> Release:
+    if not state.weaviate or not release.index:
+        return replace(release, collection=None)
+    from fewrank.releases.publishing import publish
+
+    return publish(workspace, release, before, state.weaviate)
+
+
+def tidy_store(workspace: Workspace) -> None:
+    """Call after a change is saved: a collection must outlive the state that names it."""
+    with changing(workspace) as state:
+        if state.weaviate:
+            from fewrank.releases.publishing import tidy
+
+            tidy(workspace, state)
 
 
 def roll_back(workspace: Workspace, wanted: str | None = None) -> str:
     """Make `wanted` live, or else the last release before the live one, over today's documents."""
     with changing(workspace) as state:
-        live = state.record(state.live)
-        if live is None:
-            raise ReleaseError("There is no release yet. Make one with `fewrank run`.")
-        target = _named(state, wanted) if wanted else _previous(state, live)
+        live = live_record(state)
+        target = _named(state, wanted) if wanted else state.before_live()
+        if target is None:
+            raise ReleaseError(f"There is no release before {live.id} to roll back to.")
         if target == live:
             return live.id
         release_of(workspace, target).verify(contents=True)
@@ -105,6 +137,7 @@ def roll_back(workspace: Workspace, wanted: str | None = None) -> str:
         state.rolled_back[live.id] = live.lineage
         state.rolled_back.pop(target.id, None)
         state.live = target.id
+    tidy_store(workspace)
     return target.id
 
 
@@ -113,13 +146,6 @@ def _named(state: State, wanted: str) -> Record:
         return record
     known = ", ".join(record.id for record in state.releases)
     raise ReleaseError(f"There is no release {wanted}. The releases are: {known}.")
-
-
-def _previous(state: State, live: Record) -> Record:
-    for record in reversed(state.releases[: state.releases.index(live)]):
-        if record.id not in state.rolled_back:
-            return record
-    raise ReleaseError(f"There is no release before {live.id} to roll back to.")
 
 
 def prune(state: State, keep: int) -> None:

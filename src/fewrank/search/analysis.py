@@ -27,6 +27,7 @@ _WITH_STOP_WORDS = {
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]"
 _TOKEN = regex.compile(rf"(?V1)[{_UNSPACED}]+|\d+(?:[.,/:\-]\d+)+|{_LETTER}+")
+_SHOWN_WORD = regex.compile(_TOKEN.pattern.replace("]+|", "]|", 1))
 _IS_UNSPACED = regex.compile(rf"[{_UNSPACED}]")
 _THOUSANDS = regex.compile(r"(?<=\d)[.,](?=\d{3}(?!\d))")
 _SEPARATOR = regex.compile(r"[.,/:\-]")
@@ -51,6 +52,15 @@ class Analyzer:
     def hashes(self, text: str, indexing: bool = False) -> Terms:
         """The terms as numbers, which is how stores and signals handle them."""
         return np.fromiter(map(crc32, map(str.encode, self.terms(text, indexing))), np.uint32)
+
+    def marked(self, text: str, query: str) -> list[tuple[str, bool]]:
+        """`text` in pieces, each with whether it is a word of the query."""
+        wanted, pieces, end = set(self.terms(query)), [], 0
+        for word in _SHOWN_WORD.finditer(text):
+            if wanted.intersection(self.terms(word[0], indexing=True)):
+                pieces += [(text[end : word.start()], False), (word[0], True)]
+                end = word.end()
+        return [*pieces, (text[end:], False)]
 
     def _token_terms(self, token: str, indexing: bool) -> tuple[str, ...]:
         if _IS_UNSPACED.match(token):

@@ -69,14 +69,21 @@ class TermStatistics:
         totals = [self.passages, self.total_length]
         np.savez(path, terms=self.terms, frequencies=self.frequencies, totals=totals)
 
-    def including(self, bags: Bags) -> "TermStatistics":
-        terms, places = np.unique(np.r_[self.terms, bags.terms], return_inverse=True)
-        frequencies = np.bincount(places, np.r_[self.frequencies, np.ones(len(bags.terms))])
+    def including(self, bags: Bags, times: int = 1) -> "TermStatistics":
+        """With these passages counted in, or with `times` of -1 counted out."""
+        terms, counts = np.unique(bags.terms, return_counts=True)
+        new = terms[self.terms[self.terms.searchsorted(terms)] != terms]
+        places = self.terms.searchsorted(new)
+        known, frequencies = (
+            np.insert(self.terms, places, new),
+            np.insert(self.frequencies, places, 0),
+        )
+        frequencies[known.searchsorted(terms)] += times * counts
         return TermStatistics(
-            terms,
-            frequencies.astype(np.int64),
-            self.passages + len(bags.lengths),
-            self.total_length + int(bags.lengths.sum()),
+            known,
+            frequencies,
+            self.passages + times * len(bags.lengths),
+            self.total_length + times * int(bags.lengths.sum()),
         )
 
     def rarity(self, terms: Terms) -> Floats:

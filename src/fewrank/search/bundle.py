@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from fewrank.models.classifier import Classifier
+from fewrank.models.classifier import HEAD_FILES, Classifier
 from fewrank.models.network import CARD_FILE
 from fewrank.models.ranker import Ranker
 from fewrank.models.transformer import Encoder, Reranker
@@ -11,7 +11,7 @@ from fewrank.search.analysis import Analyzer
 from fewrank.search.index import Index, Indexer
 from fewrank.search.memory import Memory, PastQueries
 from fewrank.search.searcher import Recipe, Searcher
-from fewrank.storage import read_json, write_json
+from fewrank.storage import digest, read_json, write_json
 
 _RECIPE_FILE, _RANKER_FILE = "recipe.json", "ranker.npz"
 
@@ -25,19 +25,36 @@ class Bundle:
     reranker: Path
     classifier: Path
     ranking: Path
+    whitening: Path | None = None
     cache: Path | None = None
 
     def load_classifier(self) -> Classifier | None:
         return Classifier.load(self.classifier, self.cache) if has_model(self.classifier) else None
 
-    def indexer(self, exact_up_to: int) -> Indexer:
-        encoder = Encoder(self.encoder, self.cache)
-        return Indexer(encoder, Analyzer(self.language), self.load_classifier(), exact_up_to)
+    def indexer(self, exact_up_to: int, workers: str = "local", gpus: float = 0) -> Indexer:
+        encoder, classifier = (
+            Encoder(self.encoder, self.cache, self.whitening),
+            self.load_classifier(),
+        )
+        machines = 1
+        if workers == "ray":
+            from fewrank.models.cluster import cluster_cores, over_ray
+
+            for each in [encoder, *([classifier.encoder] if classifier else [])]:
+                each.spread = over_ray(each, gpus)
+            machines = cluster_cores()
+        return Indexer(encoder, Analyzer(self.language), classifier, exact_up_to, machines)
+
+    def indexing_hash(self) -> str:
+        """Bundles with the same hash index a document alike."""
+        files = [self.encoder / CARD_FILE, *(self.classifier / x for x in (CARD_FILE, *HEAD_FILES))]
+        files += self.whitening.glob("*.npz") if self.whitening else []
+        return digest(*filter(Path.exists, files), salt=self.language)
 
     def untrained_searcher(self, index: Index) -> Searcher:
         """The default recipe, with no learned ranker."""
         reranker = Reranker(self.reranker, self.cache) if has_model(self.reranker) else None
-        encoder = Encoder(self.encoder, self.cache)
+        encoder = Encoder(self.encoder, self.cache, self.whitening)
         return Searcher(encoder, Analyzer(self.language), index, Recipe(), reranker)
 
     def searcher(self, index: Index) -> Searcher:

@@ -1,6 +1,6 @@
-"""Builds and opens an index: a store of passages, with the statistics of their terms."""
+"""Builds, changes and opens an index: a store of passages, with the statistics of their terms."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,9 +13,10 @@ from fewrank.search.analysis import Analyzer
 from fewrank.search.bags import Bags, TermStatistics
 from fewrank.search.passages import split_passages
 from fewrank.stores.base import Entry, Store
-from fewrank.stores.embedded import EmbeddedStore, write_store
+from fewrank.stores.embedded import EmbeddedStore
+from fewrank.stores.embedded_writer import StoreWriter
 
-_BATCH = 512
+_SHARD_CHARACTERS = 500_000
 _STATISTICS_FILE = "statistics.npz"
 
 
@@ -25,34 +26,61 @@ class Index:
     statistics: TermStatistics
 
     @classmethod
-    def open(cls, folder: Path) -> "Index":
-        return cls(EmbeddedStore(folder), TermStatistics.load(folder / _STATISTICS_FILE))
+    def open(cls, folder: Path, collection: str | None = None) -> "Index":
+        """`collection` names a copy in Weaviate, to search in place of the local store."""
+        store: Store = EmbeddedStore(folder)
+        if collection:
+            from fewrank.stores.weaviate.store import WeaviateStore
+
+            store = WeaviateStore(collection, store.fields)
+        return cls(store, load_statistics(folder))
+
+
+def load_statistics(folder: Path) -> TermStatistics:
+    return TermStatistics.load(folder / _STATISTICS_FILE)
 
 
 @dataclass(frozen=True)
 class Indexer:
-    """The classifier, if there is one, gives a theme to each document that has none."""
+    """The classifier, if there is one, gives a theme to each document that has none.
+
+    `machines` scales how many documents are taken at once, to keep further workers busy.
+    """
 
     encoder: Encoder
     analyzer: Analyzer
     classifier: Classifier | None
     exact_up_to: int
+    machines: int = 1
 
-    def build(self, documents: Sequence[Document], folder: Path) -> Index:
-        statistics = TermStatistics.empty()
-
-        def entries() -> Iterator[Entry]:
-            nonlocal statistics
-            for start in tqdm(range(0, len(documents), _BATCH), "Indexing", disable=None):
-                batch = self._entries(documents[start : start + _BATCH])
-                terms = [terms for entry in batch for terms in entry.terms]
-                statistics = statistics.including(Bags.of(terms))
-                yield from batch
-
-        folder.mkdir(parents=True, exist_ok=True)
-        write_store(folder, entries(), self.exact_up_to)
+    def build(
+        self, documents: Iterable[Document], folder: Path, without: Sequence[str] = ()
+    ) -> Index:
+        """Add `documents` to any index that is in `folder`, after deleting the ids `without`."""
+        exists = (folder / _STATISTICS_FILE).exists()
+        statistics = load_statistics(folder) if exists else TermStatistics.empty()
+        writer = StoreWriter(folder)
+        if without and (gone := writer.delete(without)):
+            statistics = statistics.including(Bags.of(gone), -1)
+        for shard in self._shards(tqdm(documents, "Indexing", unit=" documents", disable=None)):
+            entries = self._entries(shard)
+            statistics = statistics.including(Bags.of([x for each in entries for x in each.terms]))
+            writer.add(entries)
+        writer.finish(self.exact_up_to)
         statistics.save(folder / _STATISTICS_FILE)
         return Index.open(folder)
+
+    def _shards(self, documents: Iterable[Document]) -> Iterator[list[Document]]:
+        shard, size = [], 0
+        for document in documents:
+            shard.append(document)
+            # A document takes memory however short it is.
+            size += len(document.text) + 100
+            if size >= _SHARD_CHARACTERS * self.machines:
+                yield shard
+                shard, size = [], 0
+        if shard:
+            yield shard
 
     def _entries(self, documents: Sequence[Document]) -> list[Entry]:
         split = split_passages(documents, self.encoder.tokenizer)
@@ -71,6 +99,7 @@ class Indexer:
     def _themes(self, documents: Sequence[Document]) -> list[str | None]:
         if self.classifier is None:
             return [document.theme for document in documents]
-        unlabelled = [document.text for document in documents if document.theme is None]
-        predictions = iter(self.classifier.classify(unlabelled))
+        unlabelled = [document for document in documents if document.theme is None]
+        texts, metadata = [x.text for x in unlabelled], [x.metadata for x in unlabelled]
+        predictions = iter(self.classifier.classify(texts, metadata))
         return [document.theme or next(predictions).label for document in documents]

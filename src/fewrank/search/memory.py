@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -69,6 +70,7 @@ class Likeness:
     wording: Floats
     results: Floats
 
+    @cached_property
     def weights(self) -> dict[str, Floats]:
         """Powers leave the say to the closest queries."""
         meaning, wording = self.meaning**6, self.wording**2
@@ -107,7 +109,7 @@ class Memory:
 
     def proposals(self, likeness: Likeness, k: int) -> list[str]:
         """The documents with the most votes, which vector and keyword search may have missed."""
-        weight = sum(each / max(each.max(), 1e-9) for each in likeness.weights().values())
+        weight = sum(each / max(each.max(), 1e-9) for each in likeness.weights.values())
         votes = np.bincount(self._judged, np.take(weight, self.past.askers) * self.past.gains)
         best = np.argsort(-votes, kind="stable")[:k]
         return [self.past.documents[number] for number in best if votes[number] > 0]
@@ -124,7 +126,7 @@ class Memory:
             np.maximum.at(highest, rows, similarity[askers] * (gains > 0))
             return highest
 
-        signals, weights = {}, likeness.weights()
+        signals, weights = {}, likeness.weights
         for name, weight in weights.items():
             votes = total(weight[askers] * gains)
             signals[f"votes_by_{name}"] = np.sqrt(votes)
@@ -144,7 +146,7 @@ class Memory:
     def voters(self, likeness: Likeness, document: str, k: int = 3) -> list[str]:
         """The most similar past queries that found `document` relevant."""
         _, askers, gains = self._judgments([document])
-        votes = np.take(sum(likeness.weights().values()), askers) * gains
+        votes = np.take(sum(likeness.weights.values()), askers) * gains
         return [self.past.texts[askers[at]] for at in np.argsort(-votes)[:k] if votes[at] > 0]
 
     def _judgments(self, ids: Sequence[str]) -> tuple[Rows, Rows, Floats]:

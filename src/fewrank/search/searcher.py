@@ -77,12 +77,22 @@ class Searcher:
             for rank, result in enumerate(results)
         ]
 
+    def look_up(
+        self, text: str, ids: Sequence[str], filters: Filters | None = None
+    ) -> list[Result]:
+        """Those of the documents that exist, each with its best passage for the query."""
+        question = self._question(text)
+        entries = self.index.store.fetch(ids, question.vector, filters or {})
+        found = self._fuse(entries, question) if entries else None
+        return (
+            [_result(found, row, found.fused[row]) for row in range(len(entries))] if found else []
+        )
+
     def shortlist(
         self, text: str, filters: Filters, hidden: Set[str] = frozenset()
     ) -> Shortlist | None:
         """None if nothing is found. Past queries of the `hidden` groups count as never asked."""
-        vector = self.encoder.encode([text], "query")[0]
-        question = Question(text, vector, self.analyzer.hashes(text))
+        question = self._question(text)
         entries = self._propose(question, POOL, filters)
         if not entries:
             return None
@@ -91,7 +101,7 @@ class Searcher:
             return Shortlist(question, candidates)
         likeness = self.memory.likeness(question, candidates.ids, hidden)
         missed = set(self.memory.proposals(likeness, POOL)).difference(candidates.ids)
-        entries += self.index.store.fetch(sorted(missed), vector, filters)
+        entries += self.index.store.fetch(sorted(missed), question.vector, filters)
         return Shortlist(question, self._fuse(entries, question), likeness)
 
     def signals(self, shortlist: Shortlist) -> dict[str, Floats]:
@@ -101,6 +111,9 @@ class Searcher:
             vectors = best_vectors(candidates)
             signals |= self.memory.signals(shortlist.likeness, candidates.ids, vectors)
         return signals
+
+    def _question(self, text: str) -> Question:
+        return Question(text, self.encoder.encode([text], "query")[0], self.analyzer.hashes(text))
 
     def _propose(self, question: Question, k: int, filters: Filters) -> list[Entry]:
         weight = self.recipe.vector_weight

@@ -1,15 +1,17 @@
 """The files that stages hand to each other. dvc.yaml declares who reads and writes which."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
+from fewrank.evaluation.steps import Step
 from fewrank.records import Document
-from fewrank.storage import read_records
+from fewrank.storage import read_json, read_records, write_json
 from fewrank.workspace import Workspace
 
 STAGES = (
-    "fingerprint", "ingest", "base", "themes", "retriever", "index", "ranker", "evaluate",
-    "release",
+    "fingerprint", "ingest", "base", "themes", "hallucinate", "classifier", "retriever", "whiten",
+    "index", "ranker", "evaluate", "release",
 )  # fmt: skip
 
 
@@ -27,16 +29,29 @@ class Artifacts:
         self.language = data / "language.json"
         self.probe = data / "probe.json"
         self.teaching = data / "teaching.json"
+        self.judged_documents = data / "judged_documents.json"
+        self.sources = data / "sources.json"
+        self.collected = data / "collected.jsonl"
         self.summary = data / "summary.json"
         self.base_encoder = root / "base" / "encoder"
         self.reranker = root / "base" / "reranker"
-        self.classifier = root / "classifier"
+        self.theme_encoder = root / "themes" / "encoder"
+        self.theme_plan = root / "themes" / "plan.json"
+        self.hallucinated = root / "hallucinated" / "vectors.npz"
+        self.hallucinate_steps = root / "hallucinated" / "steps.json"
+        self.classifier = root / "classifier" / "model"
+        self.classifier_steps = root / "classifier" / "steps.json"
+        self.theme_validation = root / "classifier" / "validation.json"
         self.encoder = root / "retriever" / "encoder"
         self.folds = root / "retriever" / "folds"
         self.retriever_steps = root / "retriever" / "steps.json"
+        self.whitening = root / "whitening" / "encoder"
+        self.fold_whitening = root / "whitening" / "folds"
+        self.whiten_steps = root / "whitening" / "steps.json"
         self.index = root / "index"
         self.ranking = root / "ranker" / "ranking"
         self.ranker_steps = root / "ranker" / "steps.json"
+        self.reference = root / "reference.json"
         self.bad_rows = workspace.reports / "bad_rows.csv"
         self.metrics = workspace.reports / "metrics.json"
         self.systems = workspace.reports / "systems.csv"
@@ -57,3 +72,12 @@ def leave_empty(folder: Path, reason: str) -> None:
     """Stand in for an output that this data does not call for, since DVC expects every one."""
     folder.mkdir(parents=True)
     (folder / "EMPTY").write_text(reason + "\n")
+
+
+def write_steps(path: Path, steps: Iterable[Step]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_json(path, [vars(step) for step in steps])
+
+
+def read_steps(*paths: Path) -> list[Step]:
+    return [Step(**record) for path in paths for record in read_json(path)]

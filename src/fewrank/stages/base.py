@@ -1,23 +1,16 @@
 """Fetches the pretrained models and exports them for serving."""
 
+from fewrank.models.defaults import default_models
 from fewrank.params import Params
 from fewrank.stages.artifacts import Artifacts, leave_empty
 from fewrank.storage import read_json
 from fewrank.training.export import export
 from fewrank.training.trainable import load_encoder, load_reranker
 
-ENGLISH = ("sentence-transformers/all-MiniLM-L6-v2", "cross-encoder/ms-marco-MiniLM-L6-v2")
-MULTILINGUAL = (
-    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-    "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1",
-)
-
 
 def run(artifacts: Artifacts, params: Params) -> None:
     models, texts = params.models, read_json(artifacts.probe)
-    usual_encoder, usual_reranker = (
-        MULTILINGUAL if read_json(artifacts.language)["multilingual"] else ENGLISH
-    )
+    usual_encoder, usual_reranker = default_models(read_json(artifacts.language)["multilingual"])
     given = {"query": models.query_prompt, "document": models.document_prompt}
     prompts = {role: prompt for role, prompt in given.items() if prompt is not None}
     encoder = load_encoder(usual_encoder if models.encoder == "auto" else models.encoder, prompts)

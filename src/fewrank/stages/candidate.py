@@ -4,14 +4,17 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 from tempfile import mkdtemp
+from zlib import crc32
 
-from fewrank.records import Document
+from fewrank.records import Document, Query
 from fewrank.search.bundle import Bundle
 from fewrank.search.searcher import Searcher
 from fewrank.stages.artifacts import Artifacts
-from fewrank.storage import read_json, read_records
+from fewrank.storage import read_json, read_records, stream_records
 
 FOLD_QUERIES = "held_out.json"
+# Training indexes its corpus several times, so of a larger one it takes about this many.
+_TRAINING_DOCUMENTS = 20_000
 
 
 def candidate_bundle(artifacts: Artifacts) -> Bundle:
@@ -21,19 +24,47 @@ def candidate_bundle(artifacts: Artifacts) -> Bundle:
         artifacts.reranker,
         artifacts.classifier,
         artifacts.ranking,
+        artifacts.whitening,
         artifacts.workspace.cache,
     )
 
 
+def training_documents(artifacts: Artifacts) -> list[Document]:
+    """Those that a training query judges, and a stable sample of the others."""
+    judged = {
+        key for query in read_records(artifacts.training_queries, Query) for key in query.grades
+    }
+    below = 2**32 * _TRAINING_DOCUMENTS / read_json(artifacts.summary)["documents"]
+    documents = stream_records(artifacts.documents, Document)
+    return [each for each in documents if each.id in judged or crc32(each.id.encode()) < below]
+
+
+def fold_encoders(artifacts: Artifacts, queries: list[Query]) -> list[tuple[Path, list[Query]]]:
+    """Each encoder that the retriever stage tuned, with the queries that it held out."""
+    listings = sorted(artifacts.folds.glob(f"*/{FOLD_QUERIES}"))
+    held = {listing.parent: set(read_json(listing)) for listing in listings}
+    return [(folder, [x for x in queries if x.id in ids]) for folder, ids in held.items()]
+
+
 def trial_searcher(
-    artifacts: Artifacts, encoder: Path, scratch: str, themes: bool = False
+    artifacts: Artifacts,
+    encoder: Path,
+    scratch: str,
+    whitening: Path | None = None,
+    themes: bool = False,
+    whole: bool = False,
 ) -> Searcher:
     """A plain hybrid searcher for another encoder, over an exact index made under `scratch`.
 
-    `themes` has the unlabelled documents classified, which only the ranker needs.
+    `themes` has the unlabelled documents classified, which only the ranker needs. `whole` indexes
+    every document, and not only those for training.
     """
-    indexer = replace(candidate_bundle(artifacts), encoder=encoder).indexer(sys.maxsize)
+    bundle = replace(candidate_bundle(artifacts), encoder=encoder, whitening=whitening)
     if not themes:
-        indexer = replace(indexer, classifier=None)
-    index = indexer.build(read_records(artifacts.documents, Document), Path(mkdtemp(dir=scratch)))
+        bundle = replace(bundle, classifier=Path(scratch))
+    indexer = bundle.indexer(sys.maxsize)
+    documents = (
+        stream_records(artifacts.documents, Document) if whole else training_documents(artifacts)
+    )
+    index = indexer.build(documents, Path(mkdtemp(dir=scratch)))
     return Searcher(indexer.encoder, indexer.analyzer, index)

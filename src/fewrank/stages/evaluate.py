@@ -8,51 +8,67 @@ from tempfile import TemporaryDirectory
 from tqdm import tqdm
 
 from fewrank.evaluation.findings import CANDIDATE, Findings, compare
-from fewrank.evaluation.metrics import DEPTH, TITLES, correct_themes, ndcg
-from fewrank.evaluation.report import Report
+from fewrank.evaluation.metrics import DEPTH, TITLES, ndcg, score_run
+from fewrank.evaluation.reference import Reference
+from fewrank.evaluation.report import Report, ThemeFindings
 from fewrank.evaluation.steps import QUERY_TUNING, THEME_TUNING, Step
+from fewrank.evaluation.themes import confusion, theme_figures, theme_pairs
+from fewrank.models.classifier import Classifier, Head
 from fewrank.models.network import ModelCard
 from fewrank.params import Params
-from fewrank.records import Label, Query
+from fewrank.records import Label, Query, Run
 from fewrank.search.ablation import added_steps, untuned_systems
 from fewrank.search.bundle import has_model
 from fewrank.search.index import Index
-from fewrank.stages.artifacts import Artifacts
+from fewrank.stages.artifacts import Artifacts, read_steps
 from fewrank.stages.candidate import candidate_bundle, trial_searcher
+from fewrank.stages.labelled import ThemeData
 from fewrank.storage import read_json, read_records, write_json, write_table
 from fewrank.training.curve import growing_searchers
+from fewrank.training.head import HeadRecipe
+from fewrank.training.lessons import first_by_group
 
 
 def run(artifacts: Artifacts, params: Params) -> None:
-    records = read_json(artifacts.retriever_steps) + read_json(artifacts.ranker_steps)
-    steps = [Step(**record) for record in records]
-    # Groups are hashes, so the first are a fair sample.
-    tested = sorted(read_records(artifacts.test_queries, Query), key=lambda query: query.group)
-    findings, curve = None, dict[int, float]()
+    steps = [Step(**record) for record in read_json(artifacts.theme_plan)["steps"]]
+    steps += read_steps(artifacts.hallucinate_steps, artifacts.classifier_steps)
+    if artifacts.has_documents:
+        steps += read_steps(
+            artifacts.retriever_steps, artifacts.whiten_steps, artifacts.ranker_steps
+        )
+    trained = read_records(artifacts.training_queries, Query)
+    tested = first_by_group(read_records(artifacts.test_queries, Query), params.report.max_queries)
+    findings, curve, rankings = None, dict[int, float](), Run()
     if tested:
-        findings, curve = _search(artifacts, params, tested[: params.report.max_queries], steps)
+        findings, curve, rankings = _search(artifacts, params, tested, trained, steps)
+    scores = score_run(rankings, tested, params.relevant_grade)
+    Reference(
+        tested,
+        {metric: values.tolist() for metric, values in scores.items()},
+        [query.text for query in trained],
+    ).save(artifacts.reference)
     folders = {"Encoder": artifacts.encoder, "Reranker": artifacts.reranker}
     cards = {part: ModelCard.load(path) for part, path in folders.items() if has_model(path)}
     models = {part: f"{card.source}, served as {card.precision}" for part, card in cards.items()}
-    data = read_json(artifacts.summary)
-    _write(
-        artifacts,
-        Report(data, models, params.relevant_grade, steps, findings, curve, _themes(artifacts)),
-    )
+    data, themes = read_json(artifacts.summary), _themes(artifacts, params.seed)
+    _write(artifacts, Report(data, models, params.relevant_grade, steps, findings, curve, themes))
 
 
 def _search(
-    artifacts: Artifacts, params: Params, tested: list[Query], steps: list[Step]
-) -> tuple[Findings, dict[int, float]]:
-    trained = read_records(artifacts.training_queries, Query)
+    artifacts: Artifacts,
+    params: Params,
+    tested: list[Query],
+    trained: list[Query],
+    steps: list[Step],
+) -> tuple[Findings, dict[int, float], Run]:
     candidate = candidate_bundle(artifacts).searcher(Index.open(artifacts.index))
     kept = {step.name for step in steps if step.kept}
     with TemporaryDirectory() as scratch:
-        base = trial_searcher(artifacts, artifacts.base_encoder, scratch, themes=True)
+        base = trial_searcher(artifacts, artifacts.base_encoder, scratch, themes=True, whole=True)
         themed = None
         if {THEME_TUNING, QUERY_TUNING} <= kept:
-            themed = trial_searcher(artifacts, artifacts.classifier, scratch)
-        added = added_steps(candidate, themed, bool({THEME_TUNING, QUERY_TUNING} & kept))
+            themed = trial_searcher(artifacts, artifacts.classifier, scratch, whole=True)
+        changed = bool({THEME_TUNING, QUERY_TUNING} & kept or candidate.encoder.whitening)
         untuned, tuned = (
             {
                 name: each.run(tested, DEPTH)
@@ -60,23 +76,40 @@ def _search(
             }
             for title, systems in (
                 ("Untuned systems", untuned_systems(replace(base, reranker=candidate.reranker))),
-                ("Tuned systems", added | {CANDIDATE: candidate}),
+                ("Tuned systems", added_steps(candidate, themed, changed) | {CANDIDATE: candidate}),
             )
         )
         curve = {}
         for count, searcher in growing_searchers(base, trained, params.relevant_grade, params.seed):
             rankings = searcher.run(tested, 10)
             curve[count] = fmean(ndcg(rankings[query.id], query.grades) for query in tested)
-    return compare(untuned, tuned, tested, trained, params.relevant_grade), curve
+    return compare(untuned, tuned, tested, trained, params.relevant_grade), curve, tuned[CANDIDATE]
 
 
-def _themes(artifacts: Artifacts) -> dict[str, float]:
-    labels = read_records(artifacts.test_labels, Label)
-    classifier = candidate_bundle(artifacts).load_classifier()
-    if not labels or classifier is None:
-        return {}
-    predictions = classifier.classify([label.text for label in labels])
-    return {"theme_accuracy": fmean(correct_themes(predictions, labels))}
+def _themes(artifacts: Artifacts, seed: int) -> ThemeFindings | None:
+    labels, data = read_records(artifacts.test_labels, Label), ThemeData.open(artifacts, seed)
+    if data is None:
+        return None
+    validation = read_json(artifacts.theme_validation)
+    if not labels:
+        where = (
+            "labels held out of tuning"
+            if validation["tuned"]
+            else "cross-validated labels, with the untuned encoder"
+        )
+        return ThemeFindings({}, {}, confusion(validation["pairs"]), where)
+    labelled, tuned = (
+        data.labelled,
+        Classifier.load(artifacts.classifier, artifacts.workspace.cache),
+    )
+    vectors = data.untuned.encode(data.texts, "document")
+    weights = HeadRecipe(**validation["recipe"])(vectors, labelled.targets)
+    head = Head(labelled.themes, weights, labelled.multi_label, data.parents, data.columns)
+    asked = [label.text for label in labels], [label.metadata for label in labels]
+    found, frozen = (each.classify(*asked) for each in (tuned, Classifier(data.untuned, head)))
+    where = "the newest labels" if labels[0].by_date else "the test labels"
+    figures = theme_figures(found, labels), theme_figures(frozen, labels)
+    return ThemeFindings(*figures, confusion(theme_pairs(found, labels)), where)
 
 
 def _write(artifacts: Artifacts, report: Report) -> None:
@@ -86,5 +119,7 @@ def _write(artifacts: Artifacts, report: Report) -> None:
     points = ({"training_queries": n, "ndcg_at_10": value} for n, value in report.curve.items())
     write_table(artifacts.learning_curve, ["training_queries", "ndcg_at_10"], points)
     metrics = {re.sub(r"\W+", "_", name.lower()): values for name, values in figures.items()}
-    write_json(artifacts.metrics, metrics | {"themes": report.themes})
+    write_json(
+        artifacts.metrics, metrics | {"themes": report.themes.figures if report.themes else {}}
+    )
     artifacts.report.write_text(report.html(), encoding="utf-8")

@@ -1,11 +1,14 @@
 """Writes a file for each stage, which changes when something DVC cannot see calls for a rerun."""
 
+import time
 from pathlib import Path
 
-from fewrank.ingest.tables import files_under
+from fewrank.errors import StoreError
+from fewrank.ingest.tables import files_under, sources_digest
 from fewrank.params import Params
 from fewrank.pipeline.fingerprints import code_fingerprint
 from fewrank.releases.registry import read_state, release_of
+from fewrank.releases.release import Release
 from fewrank.stages.artifacts import STAGES, Artifacts
 from fewrank.storage import digest, write_json
 
@@ -15,13 +18,15 @@ def run(artifacts: Artifacts, params: Params) -> None:
     state = read_state(workspace)
     live = state.record(state.live)
     local_models = (Path(name) for name in (params.models.encoder, params.models.reranker))
+    damaged = live is not None and not _is_whole(release_of(workspace, live))
     further = {
         # DVC hashes data/raw after ingest has read it, and would miss an edit made in between.
-        "ingest": digest(*files_under(workspace.raw)),
+        "ingest": sources_digest(workspace),
         "base": [digest(*files_under(workspace.root / folder)) for folder in local_models],
         "release": {
             "rolled_back": state.rolled_back,
-            "damaged": live is not None and not release_of(workspace, live).is_whole(False),
+            # A time, so that the same damage a second time is news to DVC as well.
+            "damaged": damaged and time.time(),
             "experiment": artifacts.in_experiment,
         },
     }
@@ -29,3 +34,17 @@ def run(artifacts: Artifacts, params: Params) -> None:
     for stage in STAGES[1:]:
         facts = [code_fingerprint(f"stages.{stage}"), further.get(stage)]
         write_json(artifacts.fingerprints / stage, facts)
+
+
+def _is_whole(release: Release) -> bool:
+    if not release.is_whole(contents=False):
+        return False
+    if release.collection is None:
+        return True
+    from fewrank.releases.publishing import is_whole
+
+    try:
+        return is_whole(release)
+    except StoreError:
+        # The release stage says what is wrong, unless the store is no longer the one in use.
+        return False

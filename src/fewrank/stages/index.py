@@ -1,15 +1,22 @@
 """Indexes the documents with the candidate's encoder."""
 
 from fewrank.params import Params
-from fewrank.records import Document
+from fewrank.releases.indexing import index_corpus
+from fewrank.releases.registry import read_state, release_of
+from fewrank.releases.release import Corpus
 from fewrank.stages.artifacts import Artifacts, leave_empty
 from fewrank.stages.candidate import candidate_bundle
-from fewrank.storage import read_records
+from fewrank.storage import write_json
 
 
 def run(artifacts: Artifacts, params: Params) -> None:
+    workspace = artifacts.workspace
     if not artifacts.has_documents:
         leave_empty(artifacts.index, "There are no documents.")
+        write_json(artifacts.index / "layout.json", None)
         return
-    indexer = candidate_bundle(artifacts).indexer(params.index.exact_up_to)
-    indexer.build(read_records(artifacts.documents, Document), artifacts.index)
+    corpus = Corpus(artifacts.documents, **vars(params.index))
+    state = read_state(workspace)
+    record = state.record(state.live)
+    live = release_of(workspace, record) if record else None
+    index_corpus(candidate_bundle(artifacts), corpus, artifacts.index, live)

@@ -1,12 +1,14 @@
 """Validates data/raw and writes its records, with training and test data apart."""
 
 import heapq
+import shutil
 import sys
 from zlib import crc32
 
+from fewrank.activity.collected import read_collected
 from fewrank.errors import DataError
 from fewrank.ingest.dataset import read_dataset
-from fewrank.ingest.tables import JUDGMENTS, LABELS, QUERIES
+from fewrank.ingest.tables import sources_digest, teaching_digest
 from fewrank.params import Params
 from fewrank.records import Document, Label, Query
 from fewrank.stages.artifacts import Artifacts
@@ -16,8 +18,14 @@ _PROBE_TEXTS = 24
 
 
 def run(artifacts: Artifacts, params: Params) -> None:
-    raw = artifacts.workspace.raw
-    dataset = read_dataset(raw, params)
+    workspace, raw = artifacts.workspace, artifacts.workspace.raw
+    artifacts.documents.parent.mkdir(parents=True)
+    write_json(artifacts.sources, sources_digest(workspace))
+    # A copy, which DVC versions, and which the page cannot append to while it is read.
+    artifacts.collected.touch()
+    if workspace.collected.exists():
+        shutil.copyfile(workspace.collected, artifacts.collected)
+    dataset = read_dataset(raw, params, read_collected(artifacts.collected))
     write_table(artifacts.bad_rows, ["file", "line", "reason"], map(vars, dataset.bad_rows))
     if dataset.problems or dataset.language is None:
         raise DataError("\n".join([*dataset.problems, f"Bad rows are in {artifacts.bad_rows}."]))
@@ -26,7 +34,6 @@ def run(artifacts: Artifacts, params: Params) -> None:
     for note in dataset.notes:
         print(f"Note: {note}", file=sys.stderr)
 
-    artifacts.documents.parent.mkdir(parents=True)
     write_records(artifacts.documents, Document, dataset.documents)
     for labels, queries, splits in (
         (artifacts.training_labels, artifacts.training_queries, ("train", "valid")),
@@ -36,12 +43,11 @@ def run(artifacts: Artifacts, params: Params) -> None:
         write_records(queries, Query, [each for each in dataset.queries if each.split in splits])
     write_json(artifacts.language, vars(dataset.language))
     write_json(artifacts.summary, dataset.summary() | {"bad_rows": len(dataset.bad_rows)})
-    # Hashed as the user wrote them, since their records also change when a document goes.
-    files = [file for table in (LABELS, QUERIES, JUDGMENTS) for file in table.files(raw)]
-    write_json(artifacts.teaching, digest(*files))
+    write_json(artifacts.teaching, teaching_digest(workspace))
+    judged = {key for query in dataset.queries if query.split != "test" for key in query.grades}
+    texts = [each.text for each in dataset.documents.named(judged).values()]
+    write_json(artifacts.judged_documents, digest(salt=repr([bool(dataset.documents), texts])))
     # Chosen by hash, so that most edits to the data leave the probe, and the base models, alone.
-    texts = {each.text[:600] for each in dataset.documents} or {
-        x.text[:600] for x in dataset.labels
-    }
-    probe = heapq.nsmallest(_PROBE_TEXTS, texts, key=lambda text: (crc32(text.encode()), text))
-    write_json(artifacts.probe, probe)
+    openings = (each.text[:600] for each in dataset.documents or dataset.labels)
+    lowest = heapq.nsmallest(10 * _PROBE_TEXTS, openings, lambda x: (crc32(x.encode()), x))
+    write_json(artifacts.probe, list(dict.fromkeys(lowest))[:_PROBE_TEXTS])

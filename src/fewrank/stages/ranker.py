@@ -8,9 +8,9 @@ from fewrank.records import Query
 from fewrank.search.bundle import has_model, save_ranking
 from fewrank.search.index import Index
 from fewrank.search.searcher import Recipe, Searcher
-from fewrank.stages.artifacts import Artifacts
-from fewrank.stages.candidate import FOLD_QUERIES, candidate_bundle, trial_searcher
-from fewrank.storage import read_json, read_records, write_json
+from fewrank.stages.artifacts import Artifacts, write_steps
+from fewrank.stages.candidate import candidate_bundle, fold_encoders, trial_searcher
+from fewrank.storage import read_records
 from fewrank.training.ranking import Fold, choose_reranking, learn_ranker, remembering
 
 
@@ -24,7 +24,7 @@ def run(artifacts: Artifacts, params: Params) -> None:
             too_few_queries("Learned ranker", len(queries)),
             too_few_queries("Reranker", len(queries), kept=max_depth > 0),
         ]
-        write_json(artifacts.ranker_steps, [vars(step) for step in steps])
+        write_steps(artifacts.ranker_steps, steps)
         return
 
     searcher = candidate_bundle(artifacts).untrained_searcher(Index.open(artifacts.index))
@@ -37,16 +37,17 @@ def run(artifacts: Artifacts, params: Params) -> None:
         steps = [*steps, step]
     memory = remembering(searcher, queries).memory if learned.uses_memory else None
     save_ranking(artifacts.ranking, recipe, learned.ranker, memory.past if memory else None)
-    write_json(artifacts.ranker_steps, [vars(step) for step in steps])
+    write_steps(artifacts.ranker_steps, steps)
 
 
 def _folds(
     artifacts: Artifacts, searcher: Searcher, queries: list[Query], scratch: str
 ) -> list[Fold]:
     """An encoder tuned on a query flatters it, so each is searched with one that held it out."""
-    folds = []
-    for listing in sorted(artifacts.folds.glob(f"*/{FOLD_QUERIES}")):
-        held = set(read_json(listing))
-        trial = trial_searcher(artifacts, listing.parent, scratch, themes=True)
-        folds.append(Fold(trial, [query for query in queries if query.id in held]))
+    folds = [
+        Fold(
+            trial_searcher(artifacts, encoder, scratch, artifacts.fold_whitening, themes=True), held
+        )
+        for encoder, held in fold_encoders(artifacts, queries)
+    ]
     return folds or [Fold(searcher, queries)]

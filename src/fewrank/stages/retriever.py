@@ -13,26 +13,22 @@ from fewrank.evaluation.steps import (
     too_few_queries,
     weigh,
 )
-from fewrank.models.classifier import HEAD_FILES
 from fewrank.models.network import ModelCard
 from fewrank.params import Params
-from fewrank.records import Document, Query
+from fewrank.records import Query
 from fewrank.search.bundle import has_model
 from fewrank.search.searcher import Searcher
-from fewrank.stages.artifacts import Artifacts
-from fewrank.stages.candidate import FOLD_QUERIES, trial_searcher
+from fewrank.stages.artifacts import Artifacts, write_steps
+from fewrank.stages.candidate import FOLD_QUERIES, training_documents, trial_searcher
 from fewrank.storage import link_tree, read_records, write_json
-from fewrank.training.lessons import retrieval_quality
-
-# Past judgments give the ranker most of what a smaller gain would bring.
-_WORTH_TUNING = 0.015
+from fewrank.training.lessons import WORTH_ANOTHER_SPACE, retrieval_quality
 
 
 def run(artifacts: Artifacts, params: Params) -> None:
     queries = read_records(artifacts.training_queries, Query)
     start, steps = artifacts.base_encoder, []
-    themed = has_model(artifacts.classifier) and (
-        ModelCard.load(artifacts.classifier) != ModelCard.load(start)
+    themed = has_model(artifacts.theme_encoder) and (
+        ModelCard.load(artifacts.theme_encoder) != ModelCard.load(start)
     )
     if len(queries) < MIN_QUERIES:
         steps = [
@@ -42,18 +38,16 @@ def run(artifacts: Artifacts, params: Params) -> None:
         with TemporaryDirectory() as scratch:
             searcher = trial_searcher(artifacts, start, scratch)
             if themed:
-                tuned = trial_searcher(artifacts, artifacts.classifier, scratch)
+                tuned = trial_searcher(artifacts, artifacts.theme_encoder, scratch)
                 after, before = (retrieval_quality(each, queries) for each in (tuned, searcher))
                 steps.append(weigh(THEME_TUNING, after, before))
                 if steps[-1].kept:
-                    start, searcher = artifacts.classifier, tuned
+                    start, searcher = artifacts.theme_encoder, tuned
             steps.append(_tune_on_queries(artifacts, params, searcher, queries, scratch))
     if not steps[-1].kept:
         shutil.rmtree(artifacts.folds, ignore_errors=True)
         link_tree(start, artifacts.encoder)
-        for name in HEAD_FILES:
-            (artifacts.encoder / name).unlink(missing_ok=True)
-    write_json(artifacts.retriever_steps, [vars(step) for step in steps])
+    write_steps(artifacts.retriever_steps, steps)
 
 
 def _tune_on_queries(
@@ -69,7 +63,7 @@ def _tune_on_queries(
     from fewrank.training.retriever import automatic_steps, held_out_folds, tune_on_queries
     from fewrank.training.trainable import load_encoder
 
-    documents = read_records(artifacts.documents, Document)
+    documents = training_documents(artifacts)
     texts = [document.text for document in documents]
     models, before, after = [], [], []
     for number, held in enumerate(held_out_folds(queries)):
@@ -86,7 +80,9 @@ def _tune_on_queries(
         models.append(model)
         before.append(retrieval_quality(start, held))
         after.append(retrieval_quality(trial_searcher(artifacts, folder, scratch), held))
-        step = weigh(QUERY_TUNING, np.concatenate(after), np.concatenate(before), _WORTH_TUNING)
+        step = weigh(
+            QUERY_TUNING, np.concatenate(after), np.concatenate(before), WORTH_ANOTHER_SPACE
+        )
         # A first fold that gains nothing saves the cost of the second.
         if after[0].mean() <= before[0].mean():
             return step

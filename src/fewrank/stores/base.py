@@ -1,14 +1,21 @@
 """What a store is given, and what it finds. Stores only propose: the searcher does all scoring."""
 
-from collections.abc import Mapping, Sequence
+import hashlib
+import json
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeAlias
+from typing import Protocol, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fewrank.records import Floats, Passage
+from fewrank.stores.dates import DATE_RANGES, date_prefixes
 
+NEAREST_PASSAGES = 3
+"""A found document brings this many of its passages that are nearest to the query."""
+
+Hit = TypeVar("Hit")
 Terms: TypeAlias = NDArray[np.uint32]
 """The hashes of a text's keyword terms, in reading order."""
 Filters: TypeAlias = Mapping[str, Sequence[str]]
@@ -26,10 +33,37 @@ class Entry:
     terms: list[Terms]
     vectors: Floats
 
-    def filter_values(self) -> dict[str, str]:
+    def filter_values(self) -> list[tuple[str, str]]:
         """What filters match, by field name in lower case. Metadata named `theme` comes first."""
-        own = {"id": self.id} | ({"theme": self.theme} if self.theme else {})
-        return own | {name.casefold(): value for name, value in self.metadata.items()}
+        values = {"theme": self.theme} if self.theme else {}
+        values |= {name.casefold(): value for name, value in self.metadata.items()}
+        ranges = [(DATE_RANGES, prefix) for prefix in date_prefixes(values.get("date", ""))]
+        return [*(values | {"id": self.id}).items(), *ranges]
+
+
+def filter_key(name: str, value: str) -> str:
+    """A short token for a whole value of any length and content."""
+    return hashlib.blake2b(json.dumps([name, value]).encode(), digest_size=12).hexdigest()
+
+
+def term_words(terms: Terms) -> str:
+    """Terms as text that a whitespace tokenizer takes apart again."""
+    return " ".join(map(str, terms.tolist()))
+
+
+def one_per_document(
+    best_passages: Callable[[int], Sequence[Hit]], owner: Callable[[Hit], object], k: int
+) -> list[Hit]:
+    """The best passage of `k` documents, going deeper where long documents fill the list."""
+    depth = 2 * k
+    while True:
+        hits = best_passages(depth)
+        firsts: dict[object, Hit] = {}
+        for hit in hits:
+            firsts.setdefault(owner(hit), hit)
+        if len(firsts) >= k or len(hits) < depth:
+            return list(firsts.values())[:k]
+        depth *= 4
 
 
 class Store(Protocol):

@@ -1,5 +1,9 @@
 """Nearest-neighbour search over vectors that stay on disk."""
 
+import mmap
+from collections.abc import Iterator
+from itertools import count as count_from
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -8,35 +12,57 @@ from numpy.typing import NDArray
 from fewrank.records import Floats, Rows
 
 VECTORS_FILE = "vectors.f32"
-_GRAPH_FILE = "vectors.usearch"
 _BLOCK = 16384
+# A graph is built in memory, so its size bounds that of indexing.
+_GRAPH_ROWS = 200_000
 # A filter that leaves fewer rows than this is faster to scan than to look for in the graph.
 _SCAN_UP_TO = 20_000
 
 
 class VectorFile:
     def __init__(self, folder: Path, count: int) -> None:
-        mapped = np.memmap(folder / VECTORS_FILE, np.float32, "r")
-        self.rows: Floats = np.asarray(mapped).reshape(count, -1)
-        self._graph = None
-        if (folder / _GRAPH_FILE).exists():
+        with (folder / VECTORS_FILE).open("rb") as stream:
+            self._mapped = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+        self.rows: Floats = np.frombuffer(self._mapped, np.float32).reshape(count, -1)
+        self._graphs = []
+        for file in takewhile(Path.exists, _graph_files(folder)):
             from usearch.index import Index
 
-            self._graph = Index.restore(folder / _GRAPH_FILE, view=True, expansion_search=256)
+            self._graphs.append(Index.restore(file, view=True, expansion_search=256))
 
     def nearest(self, vector: Floats, k: int, allowed: NDArray[np.bool_] | None) -> Rows:
         """Up to `k` rows, nearest first."""
-        subset = None if allowed is None else np.flatnonzero(allowed)
-        if self._graph is not None and (subset is None or len(subset) > _SCAN_UP_TO):
-            share = 1.0 if subset is None else len(subset) / len(self.rows)
+        share = 1.0 if allowed is None else np.count_nonzero(allowed) / len(self.rows)
+        if self._graphs and (allowed is None or share * len(self.rows) > _SCAN_UP_TO):
             # Twice as many as needed, since the graph's 8-bit distances are rough.
-            found = self._graph.search(vector, int(2 * k / share)).keys.astype(np.int64)
+            matches = [graph.search(vector, int(2 * k / share)) for graph in self._graphs if graph]
+            found = np.concatenate([each.keys for each in matches]).astype(np.int64)
             found = found if allowed is None else found[allowed[found]]
             # Too few means that the filter's documents lie far from the query: scan them.
             if len(found) >= k:
-                subset = np.sort(found)
-        if subset is None:
+                return self._best_among(np.sort(found), vector, k)
+        if allowed is None:
             return _best(self.rows @ vector, k)
+        subset = np.flatnonzero(allowed)
+        if share > 0.3:
+            return subset[_best((self.rows @ vector)[subset], k)]
+        return self._best_among(subset, vector, k)
+
+    def highest_cosines(self, vectors: Floats, k: int, allowed: NDArray[np.bool_] | None) -> Floats:
+        best = np.zeros((len(vectors), 0), np.float32)
+        for start in range(0, len(self.rows), _BLOCK):
+            cosines = vectors @ self.rows[start : start + _BLOCK].T
+            cosines = cosines if allowed is None else cosines[:, allowed[start : start + _BLOCK]]
+            best = -np.sort(-np.hstack([best, cosines]))[:, :k]
+            self.forget()
+        return best
+
+    def forget(self) -> None:
+        """Unmap the pages read so far, so that a pass over every row takes flat memory."""
+        if hasattr(mmap, "MADV_DONTNEED"):
+            self._mapped.madvise(mmap.MADV_DONTNEED)
+
+    def _best_among(self, subset: Rows, vector: Floats, k: int) -> Rows:
         blocks = np.array_split(subset, len(subset) // _BLOCK + 1)
         return subset[_best(np.concatenate([self.rows[block] @ vector for block in blocks]), k)]
 
@@ -47,11 +73,28 @@ def _best(scores: Floats, k: int) -> Rows:
     return top[np.argsort(-scores[top], kind="stable")[:k]]
 
 
-def build_graph(folder: Path, count: int) -> None:
-    """Add an HNSW graph over 8-bit copies of the vectors, for approximate search."""
+def _graph_files(folder: Path) -> Iterator[Path]:
+    return (folder / f"vectors{f'-{n}' if n else ''}.usearch" for n in count_from())
+
+
+def extend_graphs(folder: Path, count: int, exact_up_to: int) -> None:
+    """Bring the HNSW graphs, over 8-bit copies of the vectors, up to all `count` rows."""
+    if count <= exact_up_to:
+        for file in folder.glob("*.usearch"):
+            file.unlink()
+        return
     from usearch.index import Index
 
-    vectors = VectorFile(folder, count).rows
-    graph = Index(ndim=vectors.shape[1], metric="cos", dtype="i8")
-    graph.add(np.arange(count), vectors)
-    graph.save(folder / _GRAPH_FILE)
+    width = (folder / VECTORS_FILE).stat().st_size // 4 // count
+    for start, file in zip(range(0, count, _GRAPH_ROWS), _graph_files(folder), strict=False):
+        end = min(count, start + _GRAPH_ROWS)
+        graph = Index(ndim=width, metric="cos", dtype="i8")
+        if file.exists():
+            graph.load(file)
+        for first in range(start + len(graph), end, _BLOCK):
+            rows = np.arange(first, min(end, first + _BLOCK))
+            block = np.fromfile(
+                folder / VECTORS_FILE, np.float32, len(rows) * width, offset=4 * first * width
+            )
+            graph.add(rows, block.reshape(-1, width))
+        graph.save(file)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from fewrank.evaluation.steps import MIN_QUERIES
 from fewrank.records import Query
 from fewrank.search.searcher import Searcher
+from fewrank.training.lessons import first_by_group
 from fewrank.training.ranking import Fold, learn_ranker, remembering
 
 
@@ -18,10 +19,9 @@ def growing_searchers(
     """
     plain = replace(untuned, reranker=None)
     yield 0, plain
-    ordered = sorted(queries, key=lambda query: query.group)
     for count in (len(queries) // part for part in (8, 4, 2, 1)):
         if count >= MIN_QUERIES:
-            known = ordered[:count]
+            known = first_by_group(queries, count)
             learned = learn_ranker([Fold(plain, known)], known, relevant_grade, seed)
             searcher = remembering(plain, known) if learned.uses_memory else plain
             yield count, replace(searcher, ranker=learned.ranker)

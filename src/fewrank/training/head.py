@@ -1,71 +1,122 @@
-"""SetFit's second step: a logistic head, with its regularization chosen by cross-validation."""
+"""SetFit's second step: a logistic head, and the cross-validation of the choices around it."""
 
-import random
-import warnings
-from collections.abc import Sequence
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.linear_model import LogisticRegression
+from scipy.optimize import minimize
 
-from fewrank.models.classifier import Head
-from fewrank.records import Floats
+from fewrank.models.classifier import chances, logits
+from fewrank.records import Floats, Rows
+from fewrank.training.whitening import fit_whitening
 
 # Values of C, the inverse regularization, and the one to take where there is too little to choose.
 _STRENGTHS = (3.0, 10.0, 30.0, 100.0)
 _USUAL_STRENGTH = 30.0
 _FOLDS = 3
-_SAMPLE = 2000
+
+Fit: TypeAlias = Callable[[Floats, Floats], Floats]
+"""Gives a head's weights for vectors and their targets."""
 
 
-def fit_head(vectors: Floats, themes: Sequence[str], strength: float) -> Head:
-    model = _fit(vectors, np.array(themes), strength)
-    weights = np.vstack([model.coef_.T, model.intercept_])
-    if len(model.classes_) == 2:
-        # For two classes scikit-learn keeps only the second one's logit.
-        weights = np.hstack([np.zeros_like(weights), weights])
-    return Head(model.classes_.tolist(), weights.astype(np.float32))
+@dataclass(frozen=True)
+class HeadRecipe:
+    multi_label: bool
+    strength: float = _USUAL_STRENGTH
+    whitening: str = "none"
+
+    def __call__(self, vectors: Floats, targets: Floats) -> Floats:
+        """Weights shaped (width + 1, themes). Targets may be soft. Any whitening is folded in."""
+        if self.whitening == "none":
+            return self._fit(vectors, targets)
+        whitening = fit_whitening(vectors, self.whitening)
+        fitted = self._fit(whitening(vectors), targets)
+        weights = whitening.matrix @ fitted[:-1]
+        return np.vstack([weights, fitted[-1] - whitening.mean @ weights])
+
+    def _fit(self, vectors: Floats, targets: Floats) -> Floats:
+        # Centring spares the optimizer the long valley that a bias makes with the mean vector.
+        mean = vectors.mean(axis=0)
+        centred, shape = vectors - mean, (vectors.shape[1] + 1, targets.shape[1])
+
+        def loss(flat: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+            weights = flat.reshape(shape).astype(np.float32)
+            found = chances(logits(weights, centred), self.multi_label)
+            errors, penalty = found - targets, weights[:-1] / self.strength
+            gradient = np.vstack([centred.T @ errors + penalty, errors.sum(axis=0)])
+            total = (
+                log_loss(found, targets, self.multi_label).sum()
+                + np.vdot(penalty, weights[:-1]) / 2
+            )
+            return total / len(vectors), gradient.ravel().astype(float) / len(vectors)
+
+        options = {"maxiter": 200, "gtol": 2e-5, "ftol": 1e-6}
+        found = minimize(
+            loss, np.zeros(shape).ravel(), jac=True, method="L-BFGS-B", options=options
+        )
+        weights: Floats = found.x.reshape(shape).astype(np.float32)
+        weights[-1] -= mean @ weights[:-1]
+        return weights
 
 
-def selection_sample(count: int, seed: int) -> list[int]:
-    """The labels on which to choose the regularization."""
-    return random.Random(seed).sample(range(count), min(count, _SAMPLE))
+def log_loss(found: Floats, targets: Floats, multi_label: bool) -> NDArray[np.float64]:
+    """For each row."""
+    losses = -targets * np.log(found + 1e-9)
+    if multi_label:
+        losses -= (1 - targets) * np.log(1 - found + 1e-9)
+    total: NDArray[np.float64] = losses.sum(axis=1, dtype=float)
+    return total
 
 
-def choose_strength(vectors: Floats, themes: Sequence[str]) -> float:
-    """The C with the lowest held-out log loss.
+def folds_of(targets: Floats, count: int = _FOLDS) -> Rows:
+    """A fold for each row. A theme's only example gets -1: it always trains."""
+    numbers = targets.argmax(axis=1)
+    folds = np.argsort(np.argsort(numbers, kind="stable")) % count
+    return np.where(np.bincount(numbers)[numbers] > 1, folds, -1)
 
-    Pass vectors of the untuned encoder: the tuned one has seen every label, so any fold of its
+
+def out_of_fold(fit: Fit, vectors: Floats, targets: Floats, folds: Rows) -> Floats:
+    """The logits of the rows whose fold is not -1, each from a head fitted on the other folds."""
+    scores = np.zeros_like(targets)
+    for fold in set(folds.tolist()) - {-1}:
+        held = folds == fold
+        scores[held] = logits(fit(vectors[~held], targets[~held]), vectors[held])
+    return scores[folds >= 0]
+
+
+def hits(scores: Floats, targets: Floats) -> NDArray[np.bool_]:
+    right: NDArray[np.bool_] = targets[np.arange(len(scores)), scores.argmax(axis=1)] > 0
+    return right
+
+
+def with_best_strength(
+    recipe: HeadRecipe, vectors: Floats, targets: Floats
+) -> tuple[HeadRecipe, NDArray[np.bool_]]:
+    """The recipe with the C of the lowest held-out log loss, and its held-out hits.
+
+    Pass vectors of the untuned encoder: the tuned one has seen the labels, so any fold of its
     vectors looks easy.
     """
-    targets = np.array(themes)
-    folds = np.argsort(np.argsort(targets, kind="stable")) % _FOLDS
-    losses = np.zeros(len(_STRENGTHS))
-    for fold in range(_FOLDS):
-        seen = folds != fold
-        # A theme with one example cannot be on both sides.
-        held = ~seen & np.isin(targets, targets[seen])
-        if not held.any() or len(set(targets[seen])) < 2:
-            continue
-        for position, strength in enumerate(_STRENGTHS):
-            model = _fit(vectors[seen], targets[seen], strength)
-            truth = targets[held, None] == model.classes_
-            losses[position] -= np.log(model.predict_proba(vectors[held])[truth] + 1e-9).sum()
-    return _STRENGTHS[losses.argmin()] if losses.any() else _USUAL_STRENGTH
+    folds = folds_of(targets)
+    best, lowest, best_hits = recipe, np.inf, np.zeros(0, bool)
+    for strength in _STRENGTHS:
+        trial = replace(recipe, strength=strength)
+        scores, truth = out_of_fold(trial, vectors, targets, folds), targets[folds >= 0]
+        loss = log_loss(chances(scores, recipe.multi_label), truth, recipe.multi_label).sum()
+        if not len(scores) or loss >= lowest:
+            break
+        best, lowest, best_hits = trial, loss, hits(scores, truth)
+    return best, best_hits
 
 
-def names_describe_themes(name_vectors: Floats, vectors: Floats, themes: Sequence[str]) -> bool:
-    """Whether the themes' names, in sorted order, classify the labels far better than chance.
+def names_describe_themes(name_vectors: Floats, vectors: Floats, targets: Floats) -> bool:
+    """Whether the themes' names classify the labels far better than chance.
 
     A name like "card arrival" is then one more example for the head. One like "T46" is not.
     """
-    names, numbers = np.unique(themes, return_inverse=True)
-    hits = (vectors @ name_vectors.T).argmax(axis=1) == numbers
-    recall = float(np.mean(np.bincount(numbers, hits) / np.bincount(numbers)))
-    return recall > 0.25 + 0.75 / len(names)
-
-
-def _fit(vectors: Floats, targets: NDArray[np.str_], strength: float) -> LogisticRegression:
-    # scikit-learn takes many rare themes for a regression target and says so.
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        return LogisticRegression(C=strength, max_iter=300).fit(vectors, targets)
+    numbers = targets.argmax(axis=1)
+    sizes = np.bincount(numbers)
+    recalls = np.bincount(numbers, hits(vectors @ name_vectors.T, targets))[sizes > 0]
+    return bool(np.mean(recalls / sizes[sizes > 0]) > 0.25 + 0.75 / len(name_vectors))

@@ -14,6 +14,8 @@ from fewrank.records import Floats, Passage, Query
 from fewrank.search.searcher import Recipe, Searcher, best_first
 
 _CLOSEST = 2
+WORTH_ANOTHER_SPACE = 0.015
+"""What other vectors must gain. Past judgments give the ranker most of any smaller gain."""
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,11 @@ def retrieval_quality(searcher: Searcher, queries: Sequence[Query]) -> NDArray[n
     vector_only = replace(searcher, recipe=Recipe(vector_weight=1))
     runs = [each.run(queries, 10) for each in (vector_only, searcher)]
     return np.array([sum(ndcg(run[q.id], q.grades) for run in runs) / 2 for q in queries])
+
+
+def first_by_group(queries: Sequence[Query], count: int) -> list[Query]:
+    """A fair sample, since groups are hashes, and one that new queries hardly change."""
+    return sorted(queries, key=lambda query: query.group)[:count]
 
 
 def deal(queries: Sequence[Query], folds: int) -> list[int]:

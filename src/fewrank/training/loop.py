@@ -11,7 +11,11 @@ from fewrank.training.trainable import Trainable
 
 
 def tune(
-    model: Trainable, next_loss: Callable[[], Tensor], steps: int, learning_rate: float, title: str
+    model: torch.nn.Module,
+    next_loss: Callable[[], Tensor],
+    steps: int,
+    learning_rate: float,
+    title: str,
 ) -> None:
     """Update `model` in place with AdamW, a tenth of warm-up and linear decay.
 

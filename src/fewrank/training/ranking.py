@@ -12,7 +12,7 @@ from fewrank.models.transformer import Reranker
 from fewrank.records import Floats, Query
 from fewrank.search.memory import Memory, PastQueries
 from fewrank.search.searcher import Recipe, Searcher, best_first, total, with_reranker
-from fewrank.training.lessons import Lesson, closest_groups, gather, ndcg_of, scored
+from fewrank.training.lessons import Lesson, closest_groups, first_by_group, gather, ndcg_of, scored
 from fewrank.training.ranker import fit_ranker, out_of_fold_rankers
 
 _MAX_LESSONS = 1500
@@ -55,8 +55,7 @@ def learn_ranker(
     plain: list[Lesson] = []
     recalled: list[Lesson] = []
     for fold in folds:
-        # Groups are hashes, so the first are a fair sample.
-        queries = sorted(fold.queries, key=lambda query: query.group)[: _MAX_LESSONS // len(folds)]
+        queries = first_by_group(fold.queries, _MAX_LESSONS // len(folds))
         plain += gather(fold.searcher, queries, {})
         closest = closest_groups(queries, past, relevant_grade)
         recalled += gather(remembering(fold.searcher, past), queries, closest)
@@ -70,10 +69,9 @@ def learn_ranker(
         rankers = out_of_fold_rankers(new_lessons, new_trees, seed)
         new_scores = scored(new_lessons, rankers)
         # Judged as it is trained: half on queries that have lost their closest past ones.
-        harder = [lesson.harder or lesson for lesson in new_lessons]
-        new_quality = (
-            ndcg_of(new_lessons, new_scores) + ndcg_of(harder, scored(harder, rankers))
-        ) / 2
+        new_quality = ndcg_of(new_lessons, new_scores)
+        if harder := [lesson.harder for lesson in new_lessons if lesson.harder]:
+            new_quality = (new_quality + ndcg_of(harder, scored(harder, rankers))) / 2
         steps.append(weigh(name, new_quality, quality))
         if steps[-1].kept:
             lessons, scores, quality, trees = new_lessons, new_scores, new_quality, new_trees

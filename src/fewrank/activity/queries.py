@@ -1,0 +1,70 @@
+"""The log of served queries."""
+
+import json
+import sqlite3
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from fewrank.records import Result, plain_text
+
+_FILE = "queries.sqlite"
+_DAY = 86_400
+_TABLES = """
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+PRAGMA secure_delete = ON;
+CREATE TABLE IF NOT EXISTS queries (at REAL, release TEXT, text TEXT, plain TEXT, results TEXT);
+CREATE INDEX IF NOT EXISTS times ON queries (at);
+"""
+
+
+@dataclass(frozen=True)
+class Asked:
+    """A distinct query. `empty` says that it never found anything."""
+
+    text: str
+    times: int
+    empty: bool
+
+
+class QueryLog:
+    """Can be shared between threads. Opening it removes what is older than `keep_days`."""
+
+    def __init__(self, folder: Path, keep_days: int) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._keep_days, self._lock = keep_days, threading.Lock()
+        self._log = sqlite3.connect(
+            folder / _FILE, timeout=5, isolation_level=None, check_same_thread=False
+        )
+        self._log.executescript(_TABLES)
+        self.forget_old()
+
+    def forget_old(self) -> None:
+        with self._lock:
+            oldest = time.time() - self._keep_days * _DAY
+            if self._log.execute("DELETE FROM queries WHERE at < ?", [oldest]).rowcount:
+                self._log.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def add(self, release: str, text: str, results: Sequence[Result]) -> None:
+        found = json.dumps([[result.id, round(result.score, 4)] for result in results[:10]])
+        with self._lock:
+            row = time.time(), release, text, plain_text(text), found
+            self._log.execute("INSERT INTO queries VALUES (?, ?, ?, ?, ?)", row)
+
+    def asked(
+        self, limit: int, since: float = 0, until: float = float("inf"), earliest: bool = False
+    ) -> list[Asked]:
+        """The distinct queries of a period: those asked last, or else those asked `earliest`."""
+        select = f"""
+            SELECT text, count(*), sum(results != '[]') = 0 FROM queries WHERE at >= ? AND at < ?
+            GROUP BY plain ORDER BY {"min(at)" if earliest else "max(at) DESC"} LIMIT ?
+        """
+        with self._lock:
+            rows = self._log.execute(select, [since, until, limit]).fetchall()
+        return [Asked(text, times, bool(empty)) for text, times, empty in rows]
+
+    def recent(self, limit: int, days: int, since: float = 0) -> list[Asked]:
+        return self.asked(limit, max(since, time.time() - days * _DAY))

@@ -1,0 +1,73 @@
+"""Screens the documents into a temporary database, so that a corpus never has to fit in memory."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from fewrank.ingest.dates import DateReader
+from fewrank.ingest.frames import FILE, LINE, Account, BadRow, metadata_of, shards
+from fewrank.ingest.text import MAX_CELL_CHARACTERS
+from fewrank.ingest.validation import no_longer_than, present
+from fewrank.records import Document
+
+CONFLICT = "conflicting rows have this id"
+IDENTIFIED_TEXT_RULES = [present("id", "empty id"), present("text", "empty text")]
+_LENGTH_RULE = no_longer_than(
+    "text", MAX_CELL_CHARACTERS, f"text is over {MAX_CELL_CHARACTERS:,} characters"
+)
+_CONFLICTS = """
+CREATE INDEX ids ON rows (id);
+CREATE TABLE conflicts AS SELECT id FROM rows
+WHERE id IN (SELECT id FROM rows GROUP BY id HAVING count(*) > 1)
+GROUP BY id HAVING count(DISTINCT text) > 1 OR count(DISTINCT metadata) > 1;
+"""
+
+
+class Documents:
+    """The usable documents, in the order of their ids. `themes` is for the caller to fill."""
+
+    def __init__(self, raw: Path, account: Account, dates: DateReader) -> None:
+        self.themes: dict[str, str] = {}
+        self.metadata_names: set[str] = set()
+        self._dates, self._rows = dates, sqlite3.connect("")
+        self._rows.execute("CREATE TABLE rows (id TEXT, text TEXT, metadata TEXT, file, line)")
+        for shard in shards(raw, account):
+            too_long = shard["text"].str.len().max() > MAX_CELL_CHARACTERS
+            rows = account.keep(shard, IDENTIFIED_TEXT_RULES + [_LENGTH_RULE] * bool(too_long))
+            dates.learn(rows["date"].dropna().unique())
+            filled = rows.columns[rows.notna().any()]
+            self.metadata_names.update(filled.difference(["id", "text", FILE, LINE]))
+            metadata = map(json.dumps, metadata_of(rows, "id", "text"))
+            ids, texts, files, lines = (rows[name].tolist() for name in ("id", "text", FILE, LINE))
+            cells = zip(ids, texts, metadata, files, lines, strict=True)
+            self._rows.executemany("INSERT INTO rows VALUES (?, ?, ?, ?, ?)", cells)
+        dates.settle("documents")
+        self._rows.executescript(_CONFLICTS)
+        conflicting = self._rows.execute(
+            "DELETE FROM rows WHERE id IN conflicts RETURNING file, line"
+        )
+        account.bad += [BadRow(file, line, CONFLICT) for file, line in conflicting]
+        [(self._count,)] = self._rows.execute("SELECT count(DISTINCT id) FROM rows")
+        account.usable = self._count
+
+    def __len__(self) -> int:
+        return int(self._count)
+
+    def __iter__(self) -> Iterator[Document]:
+        return self._select("1")
+
+    def named(self, ids: Iterable[str]) -> dict[str, Document]:
+        found = self._select("id IN (SELECT value FROM json_each(?))", json.dumps(list(ids)))
+        return {document.id: document for document in found}
+
+    def sample(self, count: int) -> list[Document]:
+        return list(self._select("(rowid - 1) % ? = 0", max(1, len(self) // count)))
+
+    def _select(self, condition: str, *values: object) -> Iterator[Document]:
+        select = f"SELECT id, text, metadata FROM rows WHERE {condition} GROUP BY id ORDER BY id"
+        for key, text, cells in self._rows.execute(select, values):
+            metadata = json.loads(cells)
+            if "date" in metadata:
+                metadata["date"] = self._dates.iso(metadata["date"])
+            yield Document(key, text, metadata, self.themes.get(key))

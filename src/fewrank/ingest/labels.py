@@ -1,0 +1,105 @@
+"""Screens the theme labels and turns them into records."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from fewrank.evaluation.leaks import giveaway_columns
+from fewrank.ingest.dates import DateReader, is_iso
+from fewrank.ingest.documents import Documents
+from fewrank.ingest.frames import Account, metadata_of, whole
+from fewrank.ingest.splits import SPLIT_NAMES, SPLIT_RULE
+from fewrank.ingest.validation import present
+from fewrank.records import Label
+
+_NEWEST_SHARE, _NEWEST_FLOOR = 0.03, 50
+# Holding out more than this would cost a few-shot classifier more than the figure is worth.
+_MOST_HELD_OUT = 0.1
+_RULES = [
+    present("label", "empty label"),
+    present("text", "no text, and no id of a known document"),
+    SPLIT_RULE,
+]
+
+
+def read_labels(
+    raw: Path,
+    account: Account,
+    documents: Documents,
+    corrected: Mapping[str, str],
+    dates: DateReader,
+    notes: list[str],
+) -> list[Label]:
+    """Also gives `documents` their themes. A `corrected` theme replaces its document's labels."""
+    rows = whole(raw, account)
+    named = documents.named({*rows["id"].dropna(), *corrected})
+    rows["text"] = rows["text"].fillna(rows["id"].map({k: x.text for k, x in named.items()}))
+    rows = account.keep(rows, _RULES)
+    account.usable = len(rows)
+    splits = dict(zip(rows["id"], rows["split"], strict=True))
+    corrections = pd.DataFrame(
+        [(k, named[k].text, theme, splits.get(k)) for k, theme in corrected.items() if k in named],
+        columns=["id", "text", "label", "split"],
+        dtype="str",
+    )
+    rows = pd.concat([rows, corrections], keys=["file", "page"])
+    rows["label"], rows["parent_label"] = map(_one_spelling, (rows["label"], rows["parent_label"]))
+    parents = _parents(rows, notes)
+    rows = rows[~rows["id"].isin(corrections["id"]) | rows.index.isin(["page"], level=0)]
+    first = rows.dropna(subset="id").drop_duplicates("id")
+    documents.themes = dict(zip(first["id"], first["label"], strict=True))
+
+    dates.learn(rows["date"].dropna().unique())
+    dates.settle("labels")
+    rows["date"] = rows["date"].map(dates.iso, na_action="ignore")
+    own = metadata_of(rows, "id", "text", "label", "parent_label", "split")
+    labels = {}
+    for key, text, theme, split, metadata in zip(
+        *(rows[name].tolist() for name in ("id", "text", "label", "split")), own, strict=True
+    ):
+        metadata = (named[key].metadata if key in named else {}) | metadata
+        label = Label(text, theme, SPLIT_NAMES.get(split, "train"), parents.get(theme), metadata)
+        labels[theme, text, label.split, *metadata.items()] = label
+    ordered = [labels[key] for key in sorted(labels)]
+    notes += [
+        f"The column {column} gives the label away, so `themes.metadata: auto` does not use it."
+        for column in giveaway_columns(ordered)
+    ]
+    return ordered if rows["split"].notna().any() else _holding_out_the_newest(ordered)
+
+
+def _one_spelling(themes: "pd.Series[str]") -> "pd.Series[str]":
+    """Themes that differ only by case or spacing take their commonest spelling."""
+    spaced = themes.astype("str").str.replace(r"\s+", " ", regex=True)
+    counts = Counter(spaced.dropna())
+    usual = {
+        name.casefold(): name
+        for name in sorted(sorted(counts, reverse=True), key=counts.__getitem__)
+    }
+    return spaced.map({name: usual[name.casefold()] for name in counts})
+
+
+def _parents(rows: pd.DataFrame, notes: list[str]) -> dict[str, str]:
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for theme, parent in rows[["label", "parent_label"]].dropna().itertuples(index=False):
+        counts[theme][parent] += 1
+    if torn := sorted(theme for theme, parents in counts.items() if len(parents) > 1):
+        notes.append(
+            f"{len(torn)} themes, such as {torn[0]}, have two parents; the commoner stands."
+        )
+    return {theme: max(sorted(each), key=each.__getitem__) for theme, each in counts.items()}
+
+
+def _holding_out_the_newest(labels: list[Label]) -> list[Label]:
+    """Test on the newest texts, as the classifier will be used. No theme is lost to training."""
+    dates = {x.text: x.metadata["date"] for x in labels if is_iso(x.metadata.get("date", ""))}
+    count = max(_NEWEST_FLOOR, round(_NEWEST_SHARE * len(dates)))
+    if count > _MOST_HELD_OUT * len(dates):
+        return labels
+    newest = set(sorted(dates, key=lambda text: (dates[text], text))[-count:])
+    trained = {label.theme for label in labels if label.text not in newest}
+    newest -= {label.text for label in labels if label.theme not in trained}
+    return [replace(x, split="test", by_date=True) if x.text in newest else x for x in labels]

@@ -1,0 +1,50 @@
+"""The grades and the queries that a workspace knows of just now."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from fewrank.activity.collected import read_collected
+from fewrank.activity.queries import QueryLog
+from fewrank.judge.queue import Subject
+from fewrank.records import COLLECTED, Query, plain_text
+from fewrank.stages.artifacts import Artifacts
+from fewrank.storage import read_json, read_records
+from fewrank.workspace import Workspace
+
+_LOGGED = 1000
+
+
+def judged_queries(workspace: Workspace) -> dict[str, Query]:
+    """By plain text: those of the last ingest, and what has been graded on the page since."""
+    artifacts, queries = Artifacts(workspace), dict[str, Query]()
+    for file in (artifacts.training_queries, artifacts.test_queries):
+        # A run that is under way may not have written them yet.
+        with suppress(FileNotFoundError, ValueError, RuntimeError):
+            queries |= {plain_text(query.text): query for query in read_records(file, Query)}
+    collected = read_collected(workspace.collected)
+    for plain, grades in collected.grades.items():
+        known = queries.get(
+            plain, Query(COLLECTED + plain, collected.texts[plain], {}, group=plain)
+        )
+        queries[plain] = replace(known, grades=known.grades | grades)
+    return queries
+
+
+def top_grade(queries: dict[str, Query], relevant_grade: int) -> int:
+    """The top of the scale that this team grades on."""
+    grades = [grade for query in queries.values() for grade in query.grades.values()]
+    return max(relevant_grade, max(grades, default=2))
+
+
+def subjects(workspace: Workspace, log: QueryLog) -> list[Subject]:
+    """Logged and judged queries, those that deserve a grade most first."""
+    judged, asked = judged_queries(workspace), log.asked(_LOGGED)
+    drifted = set(
+        map(plain_text, read_json(workspace.drifted) if workspace.drifted.exists() else [])
+    )
+    found = {plain: Subject(query.text, query.grades) for plain, query in judged.items()}
+    for each in asked:
+        plain = plain_text(each.text)
+        grades = judged[plain].grades if plain in judged else {}
+        found[plain] = Subject(each.text, grades, each.times, plain in drifted)
+    return sorted(found.values(), key=lambda subject: -subject.weight)

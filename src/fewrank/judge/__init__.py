@@ -1,0 +1,1 @@
+"""What is worth judging next, and a language model that learns to judge from examples."""

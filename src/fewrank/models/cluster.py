@@ -1,0 +1,52 @@
+"""Spreads an encoder's shards over Ray workers. No other module imports Ray."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from fewrank.errors import ModelError
+from fewrank.models.network import CARD_FILE, GRAPH_FILE, Network
+from fewrank.models.transformer import Encoder, Shard, Spread
+from fewrank.records import Floats
+
+_SERVING_FILES = (GRAPH_FILE, CARD_FILE, "tokenizer.json")
+_loaded: dict[str, Encoder] = {}
+
+
+def over_ray(encoder: Encoder, gpus_per_worker: float) -> Spread:
+    """Uses the cluster at RAY_ADDRESS, or else starts one here. Ray retries a lost shard alone."""
+    try:
+        import ray
+    except ImportError as error:
+        raise ModelError("index.workers is ray. Install it: pip install 'fewrank[ray]'") from error
+    ray.init(ignore_reinit_error=True, include_dashboard=False, logging_level="ERROR")
+    files = ray.put({name: (encoder.folder / name).read_bytes() for name in _SERVING_FILES})
+    task = ray.remote(num_cpus=1, num_gpus=gpus_per_worker, max_retries=5)(_compute)
+
+    def spread(shards: list[Shard]) -> Iterator[Floats]:
+        # Inside a list the files stay a reference, which a worker resolves only once.
+        shared = encoder.card.fingerprint, [files], gpus_per_worker > 0
+        return map(ray.get, [task.remote(shard, *shared) for shard in shards])
+
+    return spread
+
+
+def cluster_cores() -> int:
+    import ray
+
+    return int(ray.cluster_resources()["CPU"])
+
+
+def _compute(shard: Shard, fingerprint: str, files: list[object], gpu: bool) -> Floats:
+    """Workers share no disk with the workspace, so the model travels through Ray."""
+    import ray
+
+    if fingerprint not in _loaded:
+        with TemporaryDirectory() as folder:
+            for name, content in ray.get(files[0]).items():
+                Path(folder, name).write_bytes(content)
+            encoder = Encoder(Path(folder))
+            encoder.network = Network(Path(folder, GRAPH_FILE), alone=False, gpu=gpu)
+            encoder.compute(shard[:1])
+        _loaded[fingerprint] = encoder
+    return _loaded[fingerprint].compute(shard)

@@ -1,0 +1,1 @@
+"""Compares recent queries, grades and documents with the live release's reference."""

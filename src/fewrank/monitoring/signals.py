@@ -1,0 +1,76 @@
+"""What can be measured of queries and documents without any judgment."""
+
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fewrank.activity.queries import Asked
+from fewrank.models.classifier import Classifier
+from fewrank.models.whitening import unit
+from fewrank.records import Document, Floats, plain_text
+from fewrank.search.searcher import Searcher
+
+_MARGIN_RANK = 10
+
+
+@dataclass(frozen=True)
+class Described:
+    """A row of signals and a vector for each text. A signal that does not apply is missing."""
+
+    texts: list[str]
+    signals: pd.DataFrame
+    vectors: Floats
+
+    def only(self, rows: Sequence[int]) -> "Described":
+        chosen = list(rows)
+        signals = self.signals.iloc[chosen].reset_index(drop=True)
+        return Described([self.texts[row] for row in chosen], signals, self.vectors[chosen])
+
+
+def describe_queries(
+    searcher: Searcher, classifier: Classifier | None, asked: Sequence[Asked], trained: Set[str]
+) -> Described:
+    """Scores come before ranking, since the ranker's mean nothing across queries.
+
+    Queries that were `trained` on get none, because the encoder flatters them.
+    """
+    texts, rows = [each.text for each in asked], []
+    for each in asked:
+        row = {
+            "query_length": np.log(len(each.text)),
+            "no_results": each.empty if each.times else None,
+        }
+        if plain_text(each.text) not in trained and (found := searcher.shortlist(each.text, {})):
+            cosines = np.sort(found.candidates.cosine)
+            rarity = searcher.index.statistics.rarity(found.question.terms).sum() or 1.0
+            row["best_meaning"] = cosines[-1]
+            row["best_keywords"] = found.candidates.bm25.max() / rarity
+            row["margin"] = cosines[-1] - cosines[-_MARGIN_RANK:][0]
+        rows.append(row)
+    signals = pd.DataFrame(rows, dtype=float)
+    if classifier and texts:
+        signals["query_theme"] = [found.label for found in classifier.classify(texts)]
+    return Described(texts, signals, searcher.encoder.encode(texts, "query"))
+
+
+def describe_documents(
+    searcher: Searcher, classifier: Classifier | None, documents: Sequence[Document]
+) -> Described:
+    texts = [document.text for document in documents]
+    signals = pd.DataFrame({"document_length": np.log([len(text) for text in texts])})
+    if classifier and texts:
+        found = classifier.classify(texts, [document.metadata for document in documents])
+        signals["document_theme"] = [each.label for each in found]
+    return Described(texts, signals, searcher.encoder.encode(texts, "document"))
+
+
+def with_likeness(
+    name: str, reference: Described, current: Described
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Both sides' signals, with each text's cosine to the centre of the other reference texts."""
+    total = reference.vectors.sum(axis=0)
+    own = (unit(total - reference.vectors) * reference.vectors).sum(axis=1)
+    new = current.vectors @ unit(total[None])[0]
+    return reference.signals.assign(**{name: own}), current.signals.assign(**{name: new})

@@ -1,0 +1,20 @@
+"""Lets one of several late runs catch up, and has the others stand down."""
+
+import time
+
+from filelock import FileLock
+
+from fewrank.storage import read_json, write_json
+from fewrank.workspace import Workspace
+
+
+def take_turn(workspace: Workspace, job: str, due: float) -> bool:
+    """Whether a run that was `due` at that time is still needed: none has started since."""
+    workspace.logs.mkdir(exist_ok=True)
+    file = workspace.logs / "turns.json"
+    with FileLock(workspace.logs / ".turns.lock"):
+        started = read_json(file) if file.exists() else {}
+        if started.get(job, 0) > due:
+            return False
+        write_json(file, started | {job: time.time()})
+    return True

@@ -1,0 +1,120 @@
+"""Puts the routes together, with health, metrics, releases and the page's files."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+from prometheus_client import (
+    CONTENT_TYPE_LATEST,
+    CollectorRegistry,
+    Histogram,
+    Info,
+    generate_latest,
+)
+
+from fewrank.errors import FewrankError, QueryError
+from fewrank.params import Params
+from fewrank.releases.live import OpenRelease
+from fewrank.releases.registry import read_state
+from fewrank.releases.release import REPORT_FILE
+from fewrank.server import judging, searching, views
+from fewrank.server.desk import Desk
+from fewrank.server.guard import Guard
+from fewrank.workspace import Workspace
+
+_HOUR = 3600
+
+
+def create_app(workspace: Workspace, params: Params, token: str | None = None) -> FastAPI:
+    desk, registry = Desk(workspace, params), CollectorRegistry()
+    seconds = Histogram(
+        "fewrank_request_seconds", "Time to answer", ["route", "status"], registry=registry
+    )
+    live = Info("fewrank_release", "The live release", registry=registry)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        async def forget_old_queries() -> None:
+            while True:
+                await asyncio.sleep(_HOUR)
+                await asyncio.to_thread(desk.log.forget_old)
+
+        # Loads the models. A store that is down is for /health to report.
+        with suppress(FewrankError):
+            desk.live.ask(_try_out)
+        forgetting = asyncio.create_task(forget_old_queries())
+        yield
+        forgetting.cancel()
+
+    # FastAPI's own documentation pages load scripts from a CDN.
+    app = FastAPI(
+        title="fewrank",
+        version=version("fewrank"),
+        docs_url=None,
+        redoc_url=None,
+        lifespan=lifespan,
+    )
+    app.state.desk = desk
+    for routes in (searching, judging, views):
+        app.include_router(routes.router)
+
+    @app.middleware("http")
+    async def measure(
+        request: Request, answer: Callable[[Request], Awaitable[Response]]
+    ) -> Response:
+        started = time.perf_counter()
+        response = await answer(request)
+        route = getattr(request.scope.get("route"), "path", "other")
+        seconds.labels(route, response.status_code).observe(time.perf_counter() - started)
+        return response
+
+    @app.exception_handler(FewrankError)
+    @app.exception_handler(OSError)
+    def refuse(_: Request, error: Exception) -> Response:
+        detail = str(error).encode(errors="replace").decode()
+        return JSONResponse({"detail": detail}, 400 if isinstance(error, QueryError) else 503)
+
+    @app.exception_handler(RequestValidationError)
+    def refuse_invalid(_: Request, error: RequestValidationError) -> Response:
+        faults = (f"{'.'.join(map(str, x['loc'][1:]))}: {x['msg']}" for x in error.errors()[:5])
+        return JSONResponse({"detail": "; ".join(faults).encode(errors="replace").decode()}, 422)
+
+    @app.get("/health")
+    def health() -> dict[str, str]:
+        """Answers 503 if the live release cannot search."""
+        return {"status": "ok", "release": desk.live.ask(_try_out)}
+
+    @app.get("/metrics")
+    def metrics() -> Response:
+        live.info({"id": desk.live.current().id})
+        return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+
+    @app.get("/api/releases")
+    def releases() -> dict[str, object]:
+        """The same as `fewrank status --json` gives."""
+        return read_state(workspace).summary()
+
+    @app.get("/api/releases/{release}/report")
+    def report(release: str) -> FileResponse:
+        if read_state(workspace).record(release) is None:
+            raise HTTPException(404, "There is no such release.")
+        return FileResponse(workspace.releases / release / REPORT_FILE)
+
+    app.mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True))
+    app.add_middleware(Guard, token=token)
+    return app
+
+
+def _try_out(release: OpenRelease) -> str:
+    if release.release.index:
+        release.searcher.shortlist("health", {})
+    else:
+        release.classify("health")
+    return release.id

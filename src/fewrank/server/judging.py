@@ -1,0 +1,59 @@
+"""Takes grades and themes. An answer is sent only once they are on disk."""
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from fewrank.activity import collected
+from fewrank.errors import QueryError
+from fewrank.records import MAX_GRADE
+from fewrank.releases.live import OpenRelease, clean
+from fewrank.server.desk import SharedDesk
+
+router = APIRouter(prefix="/api")
+
+
+class Judgment(BaseModel):
+    query: str
+    document_id: str
+    grade: int = Field(ge=0, le=MAX_GRADE, strict=True)
+
+
+class Correction(BaseModel):
+    document_id: str
+    label: str = Field(max_length=200)
+
+
+class Receipt(BaseModel):
+    event: str
+
+
+@router.post("/judgments")
+def add_judgment(desk: SharedDesk, judgment: Judgment) -> Receipt:
+    """Grade a result. The next run trains or tests on it."""
+    query = desk.live.ask(lambda live: _checked(live, judgment.query, judgment.document_id))
+    file = desk.workspace.collected
+    return Receipt(event=collected.add_grade(file, query, judgment.document_id, judgment.grade))
+
+
+@router.post("/labels")
+def add_label(desk: SharedDesk, correction: Correction) -> Receipt:
+    """Give a document its right theme, in place of any that it has."""
+    if not correction.label.strip():
+        raise QueryError("The theme is empty.")
+    theme = desk.live.ask(lambda live: _checked(live, correction.label, correction.document_id))
+    return Receipt(
+        event=collected.add_theme(desk.workspace.collected, correction.document_id, theme)
+    )
+
+
+@router.delete("/events/{event}", status_code=204)
+def undo(desk: SharedDesk, event: str) -> None:
+    """Withdraw a grade or a theme."""
+    collected.undo(desk.workspace.collected, event)
+
+
+def _checked(live: OpenRelease, text: str, document: str) -> str:
+    text, _, _ = live.request(text, 1, None)
+    if not live.searcher.look_up(text, [document]):
+        raise QueryError(f"There is no document {clean(document)[:100]!r}.")
+    return text

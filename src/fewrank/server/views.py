@@ -1,0 +1,109 @@
+"""What the page shows: marked results with their grades, the queue, and the filters on offer."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import asdict
+from functools import lru_cache
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query
+
+from fewrank.activity.collected import read_collected
+from fewrank.jobs.known import judged_queries, subjects, top_grade
+from fewrank.judge.queue import DEPTH, Wanted, wanted_grades
+from fewrank.records import Result, plain_text
+from fewrank.releases.live import OpenRelease
+from fewrank.releases.release import Release
+from fewrank.server.desk import Desk, SharedDesk
+from fewrank.server.searching import SearchRequest, page_of
+from fewrank.stores.embedded import EmbeddedStore
+
+_QUEUE, _QUEUE_THEMES = 20, 5
+_FRUITFUL_QUERIES, _TRIED_QUERIES = 6, 40
+_SAMPLED_DOCUMENTS, _SUGGESTIONS = 2000, 200
+
+router = APIRouter(prefix="/api")
+
+
+@router.get("/results", include_in_schema=False)
+async def results(desk: SharedDesk, asked: Annotated[SearchRequest, Query()]) -> dict[str, Any]:
+    def answer() -> dict[str, Any]:
+        release, found = page_of(desk, asked)
+        query = judged_queries(desk.workspace).get(plain_text(asked.q))
+        themes = read_collected(desk.workspace.collected).themes
+        cards = [_card(desk, asked.q, x, query.grades if query else {}, themes) for x in found]
+        return {"release": release, "results": cards}
+
+    return await desk.work(answer)
+
+
+@router.get("/queue")
+async def queue(desk: SharedDesk) -> list[dict[str, Any]]:
+    """The results most worth a grade, and then documents whose theme is uncertain."""
+    return await desk.work(lambda: _queue(desk))
+
+
+@router.get("/choices", include_in_schema=False)
+def choices(desk: SharedDesk) -> dict[str, Any]:
+    live = desk.live.current()
+    return {
+        "themes": live.classifier.head.themes if live.classifier else [],
+        "fields": _field_values(live.release) if live.release.index else {},
+        "top_grade": top_grade(judged_queries(desk.workspace), desk.params.relevant_grade),
+        "relevant_grade": desk.params.relevant_grade,
+        "other_release": desk.other_release(),
+    }
+
+
+def _card(
+    desk: Desk, query: str, result: Result, grades: Mapping[str, int], themes: Mapping[str, str]
+) -> dict[str, Any]:
+    pieces = desk.live.current().searcher.analyzer.marked(result.text, query)
+    known = {"grade": grades.get(result.id), "theme": themes.get(result.id, result.theme)}
+    return asdict(result) | known | {"query": query, "pieces": pieces}
+
+
+def _queue(desk: Desk) -> list[dict[str, Any]]:
+    live, other = desk.live.current(), desk.other_release()
+    wanted, shown, fruitful = list[Wanted](), dict[tuple[str, str], Result](), 0
+    # Searching every query would take minutes, and the weightiest hold nearly all of the worth.
+    for subject in subjects(desk.workspace, desk.log)[:_TRIED_QUERIES]:
+        rankings = [_ranking(desk, live.release, x, subject.text) for x in (None, other)]
+        shown |= {(subject.text, x.id): x for ranking in rankings[::-1] for x in ranking}
+        own = wanted_grades(subject, *([x.id for x in ranking] for ranking in rankings))
+        wanted, fruitful = wanted + own, fruitful + bool(own)
+        if fruitful == _FRUITFUL_QUERIES:
+            break
+    themes = read_collected(desk.workspace.collected).themes
+    cards = [
+        _card(desk, x.query, shown[x.query, x.document_id], {}, themes) | {"reason": x.reason}
+        for x in sorted(wanted, key=lambda each: -each.worth)[:_QUEUE]
+    ]
+    doubtful = _doubtful(live, [*{x.id: x for x in shown.values() if x.id not in themes}.values()])
+    return cards + [
+        _card(desk, "", x, {}, {}) | {"reason": "Its theme is uncertain"} for x in doubtful
+    ]
+
+
+@lru_cache(maxsize=1024)
+def _ranking(desk: Desk, live: Release, release: str | None, text: str) -> list[Result]:
+    """`live` is there to make the cache forget at each switch."""
+    return desk.search(text, DEPTH, None, release)[1]
+
+
+def _doubtful(live: OpenRelease, results: list[Result]) -> list[Result]:
+    if not live.classifier or not results:
+        return []
+    found = live.classify([x.text for x in results], [x.metadata for x in results])
+    pairs = sorted(zip(found, results, strict=True), key=lambda pair: pair[0].probability)
+    return [x for guess, x in pairs if guess.uncertain and guess.label == x.theme][:_QUEUE_THEMES]
+
+
+@lru_cache(maxsize=2)
+def _field_values(release: Release) -> dict[str, list[str]]:
+    """Values to suggest, from a sample of the documents. Any other can be typed."""
+    store, values = EmbeddedStore(release.folder / str(release.index)), defaultdict(set)
+    for entry in store.whole_entries(skip=max(0, store.documents - _SAMPLED_DOCUMENTS)):
+        for name, value in entry.metadata.items():
+            values[name.casefold()].add(value)
+    return {name: sorted(own)[:_SUGGESTIONS] for name, own in sorted(values.items())}

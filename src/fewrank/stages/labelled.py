@@ -1,0 +1,47 @@
+"""Opens the training labels as the stages after `themes` need them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from fewrank.models.metadata import with_metadata
+from fewrank.models.transformer import Encoder
+from fewrank.records import Floats, Label
+from fewrank.stages.artifacts import Artifacts
+from fewrank.storage import read_json, read_records
+from fewrank.training.labelled import Labelled
+
+
+@dataclass
+class ThemeData:
+    """`texts` are the labels' texts behind their metadata `columns`."""
+
+    labelled: Labelled
+    parents: dict[str, str]
+    columns: list[str]
+    texts: list[str]
+    untuned: Encoder
+    tuned: Encoder
+    seed: int
+
+    @classmethod
+    def open(cls, artifacts: Artifacts, seed: int) -> "ThemeData | None":
+        labels, plan = (
+            read_records(artifacts.training_labels, Label),
+            read_json(artifacts.theme_plan),
+        )
+        if not labels:
+            return None
+        labelled, cache = Labelled.of(labels, plan["multi_label"]), artifacts.workspace.cache
+        untuned, tuned = (
+            Encoder(x, cache) for x in (artifacts.base_encoder, artifacts.theme_encoder)
+        )
+        texts = with_metadata(labelled.texts, labelled.metadata, plan["columns"], untuned.tokenizer)
+        parents = {label.theme: label.parent for label in labels if label.parent}
+        return cls(labelled, parents, plan["columns"], texts, untuned, tuned, seed)
+
+    @cached_property
+    def sample(self) -> tuple[Floats, Floats]:
+        """The untuned vectors and the targets on which choices are cross-validated."""
+        rows = self.labelled.sample(self.seed)
+        vectors = self.untuned.encode([self.texts[row] for row in rows], "document")
+        return vectors, self.labelled.targets[rows]

@@ -1,0 +1,107 @@
+"""Writes the embedded store: Tantivy for terms, USearch for vectors and SQLite for the rest.
+
+Documents and passages are numbered in the order written, and a document's passages are adjacent.
+A deleted document leaves its numbers unused.
+"""
+
+import json
+import sqlite3
+from array import array
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import tantivy
+
+from fewrank.stores.base import Entry, Terms, filter_key, term_words
+from fewrank.stores.vectors import VECTORS_FILE, extend_graphs
+
+RECORDS_FILE, STARTS_FILE, DELETED_FILE, TERMS_FOLDER = (
+    "records.sqlite", "starts.npy", "deleted.npy", "terms",
+)  # fmt: skip
+AMONG = "IN (SELECT value FROM json_each(?))"
+_TABLES = """
+PRAGMA journal_mode = OFF;
+PRAGMA synchronous = OFF;
+PRAGMA secure_delete = ON;
+PRAGMA cache_size = -32000;
+CREATE TABLE IF NOT EXISTS documents (
+    number INTEGER PRIMARY KEY, id TEXT UNIQUE, theme TEXT, metadata TEXT
+);
+CREATE TABLE IF NOT EXISTS passages (
+    number INTEGER PRIMARY KEY, text TEXT, heading TEXT, terms BLOB
+);
+CREATE TABLE IF NOT EXISTS fields (name TEXT PRIMARY KEY);
+CREATE TABLE IF NOT EXISTS filters (
+    key TEXT, document INTEGER, PRIMARY KEY (key, document)
+) WITHOUT ROWID;
+CREATE TEMP TABLE new_filters (key TEXT, document INTEGER);
+"""
+
+
+class StoreWriter:
+    """Starts a store, or changes a copy of one that nobody is reading. Delete before adding."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, exists = folder, (folder / STARTS_FILE).exists()
+        self._starts = array("q", np.load(folder / STARTS_FILE) if exists else [0])
+        self._deleted: list[int] = np.load(folder / DELETED_FILE).tolist() if exists else []
+        (folder / TERMS_FOLDER).mkdir(parents=True, exist_ok=True)
+        schema = tantivy.SchemaBuilder()
+        schema.add_text_field("terms", tokenizer_name="whitespace", index_option="freq")
+        schema.add_text_field("filters", tokenizer_name="raw", index_option="basic")
+        schema.add_unsigned_field("number", fast=True)
+        # One thread keeps the passages in order, so that ties break alike in every build.
+        index = tantivy.Index(schema.build(), str(folder / TERMS_FOLDER))
+        self._terms = index.writer(heap_size=40_000_000, num_threads=1)
+        self._records = sqlite3.connect(folder / RECORDS_FILE)
+        self._records.executescript(_TABLES)
+
+    def delete(self, ids: Sequence[str]) -> list[Terms]:
+        """Remove those of the documents that exist, and return the terms of their passages."""
+        run, terms = self._records.execute, []
+        statement = f"DELETE FROM documents WHERE id {AMONG} RETURNING number, id"
+        found = dict(run(statement, [json.dumps(list(ids))]).fetchall())
+        run(f"DELETE FROM filters WHERE document {AMONG}", [json.dumps(list(found))])
+        for number, key in found.items():
+            self._terms.delete_documents_by_term("filters", filter_key("id", key))
+            statement = "DELETE FROM passages WHERE number >= ? AND number < ? RETURNING terms"
+            gone = run(statement, tuple(self._starts[number : number + 2]))
+            terms += [np.frombuffer(blob, np.uint32) for (blob,) in gone]
+        self._deleted += found
+        return terms
+
+    def add(self, entries: Sequence[Entry]) -> None:
+        documents, passages, filters, fields = [], [], [], set[str]()
+        for entry in entries:
+            number, values = len(self._starts) - 1, entry.filter_values()
+            keys = [filter_key(name, value) for name, value in values]
+            fields.update(name for name, _ in values)
+            filters += [(key, number) for key in keys]
+            documents.append((number, entry.id, entry.theme, json.dumps(entry.metadata)))
+            own = zip(entry.passages, entry.terms, strict=True)
+            for row, (passage, terms) in enumerate(own, self._starts[-1]):
+                passages.append((row, passage.text, passage.heading, terms.tobytes()))
+                indexed = tantivy.Document(terms=term_words(terms), filters=keys)
+                indexed.add_unsigned("number", row)
+                self._terms.add_document(indexed)
+            self._starts.append(self._starts[-1] + len(entry.passages))
+        insert = self._records.executemany
+        insert("INSERT INTO documents VALUES (?, ?, ?, ?)", documents)
+        insert("INSERT INTO passages VALUES (?, ?, ?, ?)", passages)
+        insert("INSERT INTO new_filters VALUES (?, ?)", filters)
+        insert("INSERT OR IGNORE INTO fields VALUES (?)", [(name,) for name in sorted(fields)])
+        with (self._folder / VECTORS_FILE).open("ab") as vectors:
+            vectors.writelines(entry.vectors.tobytes() for entry in entries)
+
+    def finish(self, exact_up_to: int) -> None:
+        """Vectors will be searched exactly up to that many passages, else approximately."""
+        # Sorted first, since hashes inserted as they come would each touch another page.
+        self._records.execute("INSERT INTO filters SELECT * FROM new_filters ORDER BY 1, 2")
+        self._records.commit()
+        self._records.close()
+        self._terms.commit()
+        self._terms.wait_merging_threads()
+        np.save(self._folder / STARTS_FILE, np.array(self._starts))
+        np.save(self._folder / DELETED_FILE, np.array(self._deleted, np.int64))
+        extend_graphs(self._folder, self._starts[-1], exact_up_to)

@@ -1,0 +1,1 @@
+"""The store on a Weaviate server. No other package imports its client."""

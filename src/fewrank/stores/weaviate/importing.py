@@ -1,0 +1,134 @@
+"""Fills a collection from an embedded store, changes it, and checks that it can be trusted."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from weaviate.classes.query import Filter
+
+from fewrank.errors import StoreError
+from fewrank.storage import batched
+from fewrank.stores.base import Entry
+from fewrank.stores.embedded import EmbeddedStore
+from fewrank.stores.weaviate.connection import cause, connected
+from fewrank.stores.weaviate.schema import objects_of
+from fewrank.stores.weaviate.store import holding
+
+_BATCH_OBJECTS, _BATCH_CHARACTERS, _SENDERS = 500, 5_000_000, 2
+# A server that was killed counts its last objects, yet has lost them from its vector index.
+_SUSPECT_DOCUMENTS = 2000
+_PROBED_DOCUMENTS = 100
+_RECALL_QUERIES, _RECALL_DEPTH, _LEAST_RECALL = 30, 10, 0.9
+
+
+def fill(
+    name: str, source: EmbeddedStore, revision: str, done: int | None, note: Callable[[int], None]
+) -> None:
+    """Send every document, or those after an earlier attempt's `done`. `note` gets progress."""
+    skip = max(0, (done or 0) - _SUSPECT_DOCUMENTS)
+    if done is not None:
+        # Sending a suspect object again does not mend it, but deleting it first does.
+        in_doubt = done - skip + (_SENDERS + 2) * _BATCH_OBJECTS
+        _delete(name, [entry.id for entry in islice(source.whole_entries(skip=skip), in_doubt)])
+    _send(name, source.whole_entries(skip=skip), revision, lambda sent: note(skip + sent))
+
+
+def change(name: str, source: EmbeddedStore, revision: str, ids: Sequence[str]) -> None:
+    """Make these documents what they are in `source`. An edited one is never absent meanwhile."""
+    _send(name, source.whole_entries(ids), revision, lambda _: None)
+    _delete(name, ids, but=revision)
+
+
+def count(name: str) -> int | None:
+    """How many passages the collection holds; None if it is gone."""
+    with connected() as client:
+        if not client.collections.exists(name):
+            return None
+        return client.collections.use(name).aggregate.over_all(total_count=True).total_count
+
+
+def verify(name: str, source: EmbeddedStore, revision: str, passages: int) -> None:
+    """Check the count, that the newest objects can be found, and recall against exact search."""
+    if (found := count(name)) != passages:
+        raise StoreError(f"Weaviate's collection {name} has {found} passages, not {passages}.")
+    newest = list(source.whole_entries(skip=max(0, source.documents - _PROBED_DOCUMENTS)))
+    if lost := _unreachable(name, newest):
+        _delete(name, [entry.id for entry in lost])
+        _send(name, lost, revision, lambda _: None)
+        if len(_unreachable(name, lost)) > (1 - _LEAST_RECALL) * len(newest):
+            raise StoreError(
+                f"Weaviate cannot find the newest passages of {name} by their vectors."
+            )
+    places = np.unique(np.linspace(0, source.documents - 1, _RECALL_QUERIES).astype(int)).tolist()
+    vectors = np.array([next(source.whole_entries(skip=at)).vectors[0] for at in places])
+    # Compared by cosine and not by id, since copies of a passage tie.
+    exact, found_well = source.exact_cosines(vectors, _RECALL_DEPTH), 0
+    for vector, cosines in zip(vectors, exact, strict=True):
+        found_well += sum(x >= cosines[-1] - 1e-4 for x in _cosines(name, vector, len(cosines)))
+    if found_well < _LEAST_RECALL * exact.size:
+        raise StoreError(
+            f"Weaviate finds {found_well / exact.size:.0%} of the nearest passages in {name}. "
+            "Raise weaviate.ef, or set weaviate.quantization to none."
+        )
+
+
+def _unreachable(name: str, entries: list[Entry]) -> list[Entry]:
+    return [x for x in entries if max(_cosines(name, x.vectors[-1], 1), default=0) < 1 - 1e-4]
+
+
+def _cosines(name: str, vector: Any, k: int) -> list[float]:
+    with connected() as client:
+        found = client.collections.use(name).query.near_vector(
+            vector.tolist(), limit=k, return_properties=[], include_vector=True
+        )
+    return [float(vector @ np.array(hit.vector["default"])) for hit in found.objects]
+
+
+def _delete(name: str, ids: Sequence[str], but: str | None = None) -> None:
+    for batch in batched(ids, _BATCH_OBJECTS):
+        where = holding({"id": batch})
+        if but:
+            where &= Filter.by_property("revision").not_equal(but)
+        with connected() as client:
+            # One call deletes 10,000 objects at most.
+            while (outcome := client.collections.use(name).data.delete_many(where)).matches:
+                if outcome.failed:
+                    raise StoreError(f"Weaviate could not delete from {name}. Is it read-only?")
+
+
+def _send(name: str, entries: Iterable[Entry], revision: str, note: Callable[[int], None]) -> None:
+    def insert(batch: list[Any], documents: int) -> int:
+        with connected() as client:
+            # Writing to a collection that has vanished would create it, holding only this batch.
+            if not client.collections.exists(name):
+                raise StoreError(f"Weaviate's collection {name} vanished. Run again.")
+            if errors := client.collections.use(name).data.insert_many(batch).errors:
+                raise StoreError(f"Weaviate {cause(next(iter(errors.values())).message)}")
+        return documents
+
+    with ThreadPoolExecutor(_SENDERS) as senders:
+        waiting = deque[Future[int]]()
+        for batch, documents in _batches(entries, revision):
+            waiting.append(senders.submit(insert, batch, documents))
+            if len(waiting) > _SENDERS:
+                note(waiting.popleft().result())
+        for future in waiting:
+            note(future.result())
+
+
+def _batches(entries: Iterable[Entry], revision: str) -> Iterator[tuple[list[Any], int]]:
+    """Objects to send together, and how many documents are whole once they have arrived."""
+    batch, size, whole = list[Any](), 0, 0
+    for entry in entries:
+        for item in objects_of(entry, revision):
+            batch.append(item)
+            size += len(item.properties["text"]) + len(item.properties["metadata"])
+            if len(batch) == _BATCH_OBJECTS or size > _BATCH_CHARACTERS:
+                yield batch, whole
+                batch, size = [], 0
+        whole += 1
+    if batch:
+        yield batch, whole

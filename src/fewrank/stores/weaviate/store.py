@@ -1,0 +1,130 @@
+"""Searches one Weaviate collection."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from weaviate.classes.query import Filter
+
+from fewrank.records import Floats, Passage
+from fewrank.storage import batched
+from fewrank.stores.base import (
+    NEAREST_PASSAGES,
+    Entry,
+    Filters,
+    Terms,
+    filter_key,
+    one_per_document,
+    term_words,
+)
+from fewrank.stores.weaviate.connection import connected
+from fewrank.stores.weaviate.schema import STORED, passage_uuid
+
+_READ_AT_ONCE = 1000
+_MAX_LIMIT = 10_000
+
+
+class WeaviateStore:
+    def __init__(self, collection: str, fields: set[str]) -> None:
+        self._name = collection
+        self.fields = fields
+
+    def search(
+        self, vector: Floats | None, terms: Terms | None, k: int, filters: Filters
+    ) -> list[Entry]:
+        if not all(filters.values()):
+            return []
+        passing, hits = holding(filters), []
+
+        def best(ask: Callable[..., Any], *asked: object) -> list[Any]:
+            # Only ids at first: half of these hits are dropped, and many are found twice.
+            def passages(depth: int) -> list[Any]:
+                limit = min(depth, _MAX_LIMIT)
+                found = ask(*asked, limit=limit, filters=passing, return_properties=["document"])
+                return list(found.objects)
+
+            return one_per_document(passages, _document, k)
+
+        with connected() as client:
+            query = client.collections.use(self._name).query
+            if vector is not None:
+                hits += best(query.near_vector, vector.tolist())
+            if terms is not None and len(terms):
+                hits += best(query.bm25, term_words(terms))
+            found = _read(query, list({hit.uuid for hit in hits}))
+            return _entries(found + _siblings(query, found, vector))
+
+    def fetch(self, ids: Sequence[str], vector: Floats, filters: Filters) -> list[Entry]:
+        if not ids or not all(filters.values()):
+            return []
+        with connected() as client:
+            query = client.collections.use(self._name).query
+            found = _read(query, [passage_uuid(key, 0) for key in ids], filters)
+            return _entries(found + _siblings(query, found, vector))
+
+
+def holding(filters: Filters) -> Any:
+    conditions = [
+        Filter.by_property("filters").contains_any([filter_key(name, value) for value in values])
+        for name, values in filters.items()
+    ]
+    return Filter.all_of(conditions) if conditions else None
+
+
+def _document(hit: Any) -> str:
+    return str(hit.properties["document"])
+
+
+def _read(query: Any, keys: list[Any], filters: Filters | None = None) -> list[Any]:
+    found = []
+    for batch in batched(keys, _READ_AT_ONCE):
+        wanted = Filter.by_id().contains_any(batch)
+        found += query.fetch_objects(
+            filters=wanted & holding(filters) if filters else wanted,
+            limit=len(batch),
+            include_vector=True,
+            return_properties=STORED,
+        ).objects
+    return found
+
+
+def _siblings(query: Any, found: list[Any], vector: Floats | None) -> list[Any]:
+    """The passages nearest to `vector` in each of the documents that has more than one."""
+    sizes = {_document(hit): hit.properties["passages"] for hit in found}
+    short = {key for key, size in sizes.items() if size <= NEAREST_PASSAGES}
+    keys = {passage_uuid(key, at) for key in short for at in range(sizes[key])}
+    if vector is not None and (long := sizes.keys() - short):
+        nearest = query.near_vector(
+            vector.tolist(),
+            limit=min(sum(sizes[key] for key in long), _MAX_LIMIT),
+            filters=holding({"id": list(long)}),
+            return_properties=["document"],
+        )
+        taken = Counter[str]()
+        for hit in nearest.objects:
+            taken[_document(hit)] += 1
+            if taken[_document(hit)] <= NEAREST_PASSAGES:
+                keys.add(hit.uuid)
+    return _read(query, list(keys.difference(hit.uuid for hit in found)))
+
+
+def _entries(hits: list[Any]) -> list[Entry]:
+    by_document = defaultdict(list)
+    for hit in sorted(hits, key=lambda hit: hit.properties["position"]):
+        by_document[_document(hit)].append(hit)
+    entries = []
+    for key, own in sorted(by_document.items()):
+        cells = [hit.properties for hit in own]
+        entries.append(
+            Entry(
+                key,
+                cells[0].get("theme"),
+                json.loads(cells[0]["metadata"]),
+                [Passage(each["text"], each["heading"]) for each in cells],
+                [np.array(each["terms"].split(), np.uint32) for each in cells],
+                np.array([hit.vector["default"] for hit in own], np.float32),
+            )
+        )
+    return entries

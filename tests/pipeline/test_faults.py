@@ -1,0 +1,105 @@
+import errno
+import shutil
+import signal
+from contextlib import suppress
+
+import psutil
+import pytest
+from ruamel.yaml import YAML
+from support import (
+    ROOT,
+    read_csv,
+    release_equal_models,
+    repro,
+    run_stages,
+    set_params,
+    started,
+    wait_for,
+    write_csv,
+)
+
+import fewrank
+from fewrank.errors import PassingError, WorkspaceError
+from fewrank.params import Params, load_params
+from fewrank.pipeline import dag
+from fewrank.pipeline.create import upgrade_workspace
+from fewrank.releases.registry import read_state
+from fewrank.stages.refresh import refresh
+from fewrank.storage import read_json
+from fewrank.workspace import Workspace
+
+QUERY = "landlord kept the deposit"
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM])
+def test_a_stopped_run_leaves_no_process_and_the_next_one_recovers(workspace, stop):
+    answer = fewrank.open(workspace.root).search(QUERY)
+    set_params(workspace, report={"max_queries": 9})
+
+    def evaluating():
+        with suppress(psutil.Error):
+            return any(x.cmdline()[-2:] == ["stage", "evaluate"] for x in run.children(True))
+
+    with started(workspace, "run") as run:
+        wait_for(evaluating, 180)
+        children = run.children(recursive=True)
+        run.send_signal(stop)
+        assert run.wait(60) != 0
+    _, left = psutil.wait_procs(children, timeout=10)
+    assert [each for each in left if each.status() != psutil.STATUS_ZOMBIE] == []
+    assert fewrank.open(workspace.root).search(QUERY) == answer
+    assert repro(workspace) == ["evaluate", "release"]
+
+
+def test_only_a_fault_that_may_pass_is_worth_a_retry(workspace, monkeypatch):
+    set_params(workspace, store="weaviate")
+    monkeypatch.delenv("WEAVIATE_URL", raising=False)
+    with pytest.raises(PassingError):
+        dag.reproduce(workspace, "release")
+    (workspace.raw / "documents.csv").write_text("id,text\n")
+    with pytest.raises(WorkspaceError, match="no usable rows"):
+        dag.reproduce(workspace, "ingest")
+
+
+def test_a_full_disk_during_a_promotion_changes_nothing(workspace, monkeypatch):
+    before, copyfile = read_state(workspace), shutil.copyfile
+
+    def filling(source, target):
+        if str(source).endswith("vectors.f32"):
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return copyfile(source, target)
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        patch.setattr(shutil, "copyfile", filling)
+        release_equal_models(workspace)
+    assert read_state(workspace) == before and fewrank.open(workspace.root).search(QUERY)
+    assert run_stages(workspace, "release")["promoted"]
+
+
+def test_a_document_deleted_during_a_run_does_not_come_back(workspace):
+    gone = fewrank.open(workspace.root).search(QUERY)[0].id
+    rows = read_csv(workspace.raw / "documents.csv")
+    write_csv(workspace.raw / "documents.csv", [row for row in rows if row["id"] != gone])
+    assert release_equal_models(workspace)["promoted"]
+    assert fewrank.open(workspace.root).search(QUERY, filters={"id": gone}) == []
+
+
+@pytest.mark.parametrize(
+    "archive", sorted((ROOT / "tests/stored").glob("*.zip")), ids=lambda x: x.stem
+)
+def test_what_an_earlier_version_stored_opens_whole(archive, tmp_path):
+    """Each archive is a small workspace as its format wrote it. Never change one; add another."""
+    shutil.unpack_archive(archive, tmp_path)
+    workspace, expected = Workspace.at(tmp_path), read_json(tmp_path / "expected.json")
+    own = workspace.params.read_text()
+    if workspace.is_outdated:
+        assert "dvc.yaml.old" in upgrade_workspace(workspace)
+    assert workspace.params.read_text().startswith(own) and not workspace.is_outdated
+    assert set(YAML().load(workspace.params)) == set(Params.model_fields)
+    live = fewrank.open(tmp_path)
+    assert live.search(expected["query"])[0].id == expected["id"]
+    assert live.classify(expected["query"])[0].label == expected["label"]
+    with (workspace.raw / "documents.csv").open("a") as stream:
+        stream.write("new,,A zeppelin crashed.,2031-01-01,,\n")
+    refresh(workspace, load_params(workspace.params))
+    assert [x.id for x in live.search("zeppelin", filters={"date": "2030.."})] == ["new"]

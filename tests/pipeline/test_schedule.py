@@ -1,0 +1,62 @@
+import httpx
+import psutil
+from support import (
+    COOKING,
+    answering,
+    free_ports,
+    read_csv,
+    serving,
+    set_params,
+    started,
+    wait_for,
+)
+
+
+def test_from_shifted_queries_to_a_new_release_with_nobody_at_the_controls(workspace):
+    # The sample's 20 test queries can rule out no small loss.
+    set_params(
+        workspace,
+        release={"tolerance": 0.2},
+        schedule={"refresh": None, "monitor": "* * * * * */20", "retrain": None},
+    )
+    told, [port] = [], free_ports(1)
+    with (
+        answering(lambda body: told.append(body) or (200, {})) as webhook,
+        serving(workspace) as search,
+    ):
+        first = search.get("/health").json()["release"]
+        for text in COOKING:
+            search.get("/api/search", params={"q": text})
+        with started(
+            workspace, "schedule", "--port", port, FEWRANK_WEBHOOK_URL=webhook
+        ) as scheduler:
+            wait_for(lambda: told, 240)
+            assert "Queries are about other things" in told[0]["text"]
+            assert "retraining cannot help" in told[0]["text"] and not told[0]["retrain"]
+
+            queued = search.get("/api/queue").json()[:4]
+            assert all(each["query"] in COOKING for each in queued)
+            for each in queued:
+                grade = {"query": each["query"], "document_id": each["id"], "grade": 0}
+                search.post("/api/judgments", json=grade).raise_for_status()
+            wait_for(lambda: told[1:], 240)
+            assert told[1]["retrain"]
+            wait_for(lambda: search.get("/health").json()["release"] != first, 400)
+            answer = search.get(
+                "/api/search", params={"q": read_csv(workspace.raw / "queries.csv")[0]["text"]}
+            )
+            assert answer.json() and answer.headers["X-Fewrank-Release"] != first
+
+            with httpx.Client(base_url=f"http://127.0.0.1:{port}/api", trust_env=False) as prefect:
+                assert prefect.post("/artifacts/filter").status_code == 401
+                prefect.auth = tuple((workspace.logs / "prefect/password").read_text().split(":"))
+                verdicts = {"artifacts": {"key": {"any_": ["verdict"]}}}
+                [verdict] = wait_for(
+                    lambda: prefect.post("/artifacts/filter", json=verdicts).json()
+                )
+                assert "was promoted" in verdict["data"]
+                assert len(prefect.post("/deployments/filter").json()) == 3
+            children = scheduler.children(recursive=True)
+    _, left = psutil.wait_procs(children, timeout=20)
+    assert [each for each in left if each.status() != psutil.STATUS_ZOMBIE] == []
+    assert len(told) == 2

@@ -1,0 +1,148 @@
+import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+
+import pytest
+from support import fewrank as fewrank_command
+from support import read_csv, release_equal_models, run_stages, serving, set_params, write_csv
+
+import fewrank
+from fewrank.activity.queries import QueryLog
+from fewrank.params import Params
+from fewrank.records import Query
+from fewrank.releases.switching import roll_back
+from fewrank.stages.refresh import refresh
+from fewrank.storage import read_records
+
+QUERY = "landlord kept the deposit"
+
+
+@pytest.fixture(scope="module")
+def client(trained):
+    with serving(trained) as client:
+        yield client
+    shutil.rmtree(trained.logs)
+
+
+def search(client, q=QUERY, **asked):
+    return client.get("/api/search", params={"q": q, **asked})
+
+
+def test_http_gives_what_python_gives_and_pages_join_up(trained, client):
+    live = fewrank.open(trained.root)
+    pages = [x for offset in range(0, 140, 70) for x in search(client, k=70, offset=offset).json()]
+    assert pages == [asdict(result) for result in live.search(QUERY, 140)]
+    filtered = search(client, filter=["court=High Court"]).json()
+    assert {each["metadata"]["court"] for each in filtered} == {"High Court"}
+    classified = client.post("/api/classify", json={"texts": [QUERY]}).json()
+    assert classified == [each.as_json() for each in live.classify(QUERY)]
+    assert "/api/judgments" in client.get("/openapi.json").json()["paths"]
+    assert (
+        'fewrank_request_seconds_count{route="/api/search",status="200"}'
+        in client.get("/metrics").text
+    )
+
+
+def test_32_clients_get_the_rankings_of_one(trained, client):
+    texts = [row["text"] for row in read_csv(trained.raw / "queries.csv")][:32]
+    alone = [search(client, text).json() for text in texts]
+    with ThreadPoolExecutor(32) as clients:
+        assert list(clients.map(lambda text: search(client, text).json(), texts * 3)) == alone * 3
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "options", "status", "message"),
+    [
+        ("GET", "/api/search", {"params": {"q": "x" * 10_001}}, 400, "10,000 characters"),
+        ("GET", "/api/search?q=x&k=101", {}, 422, "k: Input should be less than or equal to 100"),
+        ("GET", "/api/search?q=x&release=../x", {}, 400, "no release"),
+        ("GET", "/api/search?q=x", {"headers": {"Host": "evil.example"}}, 403, "only as localhost"),
+        (
+            "GET",
+            "/api/search?q=x",
+            {"headers": {"Sec-Fetch-Site": "same-site"}},
+            403,
+            "Another site",
+        ),
+        ("POST", "/api/judgments", {"headers": {"Origin": "null"}}, 403, "Another site"),
+        ("POST", "/api/classify", {"content": b" " * 1_000_001}, 413, "1,000,000 bytes"),
+        ("POST", "/api/classify", {"content": iter([b"{}"])}, 411, "Content-Length"),
+        (
+            "POST",
+            "/api/judgments",
+            {"json": {"query": "x", "document_id": "?", "grade": 1}},
+            400,
+            "no document",
+        ),
+    ],
+    ids=range(9),
+)
+def test_a_bad_request_is_refused_with_its_cause(client, method, path, options, status, message):
+    response = client.request(method, path, **options)
+    assert response.status_code == status and message in response.json()["detail"]
+    assert "access-control-allow-origin" not in response.headers
+
+
+def test_another_address_needs_a_token_and_the_log_can_be_off(workspace):
+    assert (
+        "FEWRANK_TOKEN"
+        in fewrank_command(workspace, "serve", "--host", "0.0.0.0", check=False).stderr
+    )
+    set_params(workspace, serve={"log_queries": False})
+    with serving(workspace, FEWRANK_TOKEN="s" * 16) as client:
+        assert search(client).status_code == client.get("/metrics").status_code == 401
+        client.headers["Authorization"] = "Bearer " + "s" * 16
+        assert search(client).json()
+    assert QueryLog(workspace.logs, 1).asked(10) == []
+
+
+def test_the_log_counts_repeats_and_forgets(tmp_path, monkeypatch):
+    log, now = QueryLog(tmp_path, keep_days=2), time.time()
+    for text in ("A secret", "a secret?"):
+        log.add("r", text, [])
+    assert [(x.times, x.empty) for x in log.asked(10)] == [(2, True)]
+    monkeypatch.setattr(time, "time", lambda: now + 3 * 86_400)
+    assert QueryLog(tmp_path, keep_days=2).asked(10) == []
+    assert not any(b"secret" in file.read_bytes() for file in tmp_path.iterdir())
+
+
+def test_no_request_fails_through_a_promotion_a_refresh_and_a_rollback(workspace):
+    with serving(workspace) as client, ThreadPoolExecutor(3) as threads:
+        first, gone = search(client).headers["X-Fewrank-Release"], search(client).json()[0]["id"]
+        statuses, done = [], []
+
+        def keep_searching():
+            while not done:
+                statuses.append(search(client).status_code)
+                time.sleep(0.02)
+
+        searches = [threads.submit(keep_searching) for _ in range(2)]
+        try:
+            second = release_equal_models(workspace)["live"]
+            assert search(client).headers["X-Fewrank-Release"] == second != first
+            rows = read_csv(workspace.raw / "documents.csv")
+            write_csv(workspace.raw / "documents.csv", [row for row in rows if row["id"] != gone])
+            refresh(workspace, Params())
+            earlier = [each["id"] for each in search(client, release=first).json()]
+            assert earlier and gone not in earlier
+            roll_back(workspace)
+            assert client.get("/health").json()["release"] == first
+        finally:
+            done.append(True)
+        assert [each.result() for each in searches] == [None, None] and set(statuses) == {200}
+
+
+def test_an_acknowledged_grade_survives_a_kill_and_reaches_the_next_run(workspace):
+    asked = "a question that is in no file"
+    with serving(workspace) as client:
+        best = search(client, asked).json()[0]["id"]
+        queued = [(x["query"], x["id"]) for x in client.get("/api/queue").json()]
+        assert queued[0][0] == asked and (asked, best) in queued
+        client.post("/api/judgments", json={"query": asked, "document_id": best, "grade": 2})
+        assert (asked, best) not in [(x["query"], x["id"]) for x in client.get("/api/queue").json()]
+    run_stages(workspace, "ingest")
+    files = workspace.artifacts.glob("data/*_queries.jsonl")
+    assert [x.grades for file in files for x in read_records(file, Query) if x.text == asked] == [
+        {best: 2}
+    ]

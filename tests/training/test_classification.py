@@ -1,0 +1,168 @@
+import numpy as np
+import pytest
+import torch
+from support import TEXTS, fewrank_json, quick_workspace, run_stages, set_params, write_csv
+
+import fewrank
+from fewrank.errors import ParamsError
+from fewrank.evaluation.leaks import giveaway_columns
+from fewrank.evaluation.themes import theme_figures
+from fewrank.models.classifier import Head
+from fewrank.models.metadata import with_metadata
+from fewrank.models.whitening import unit
+from fewrank.records import Label, Prediction
+from fewrank.training.calibration import Trial
+from fewrank.training.classifier import fit_head
+from fewrank.training.columns import choose_columns
+from fewrank.training.filling import hallucinate
+from fewrank.training.finetuning import Learner, Prompt, fine_tune
+from fewrank.training.hallucinator import Hallucinator
+from fewrank.training.head import HeadRecipe, folds_of
+from fewrank.training.labelled import Labelled
+from fewrank.training.whitening import fit_whitening
+
+RANDOM = np.random.default_rng(0)
+CENTRES = unit(RANDOM.normal(size=(4, 32)).astype(np.float32))
+
+
+def around(numbers, noise):
+    offsets = np.random.default_rng(len(numbers)).normal(size=(len(numbers), 32)) * noise
+    return unit((CENTRES[numbers] + offsets).astype(np.float32))
+
+
+def head_of(numbers, noise, strength=30.0):
+    labelled = Labelled.of([Label(str(at), f"t{n}") for at, n in enumerate(numbers)], "auto")
+    vectors, recipe = around(numbers, noise), HeadRecipe(False, strength)
+    trial = Trial.run(recipe, vectors, labelled.targets, folds_of(labelled.targets))
+    return fit_head(recipe, labelled, vectors, [], trial), Head(
+        labelled.themes, recipe(vectors, labelled.targets)
+    )
+
+
+def test_calibration_mends_an_overconfident_head():
+    asked = np.arange(2000) % 3
+    truth = [Label(str(at), f"t{number}") for at, number in enumerate(asked)]
+    calibrated, raw = (
+        theme_figures(head.predict(around(asked, 0.8)), truth)["calibration_error"]
+        for head in head_of(np.arange(150) % 3, 0.8, strength=100)
+    )
+    assert calibrated < raw / 2
+
+
+def test_a_text_that_fits_no_theme_is_uncertain_however_sure_the_head_is():
+    head, _ = head_of(np.arange(90) % 2, 0.1)
+    assert np.mean([x.uncertain for x in head.predict(around([0, 1] * 50, 0.1))]) < 0.15
+    assert all(x.uncertain and x.probability >= 0.5 for x in head.predict(around([3] * 50, 0.1)))
+
+
+def test_theme_figures_count_each_text_once():
+    labels = [Label("a", "x", parent="P"), Label("a", "y", parent="P"), Label("b", "z", parent="Q")]
+    found = [Prediction("y", 0.9, False, "P", ["y"])] * 2 + [Prediction("x", 0.3, True, "P", [])]
+    assert theme_figures(found, labels) == pytest.approx(
+        {
+            "theme_accuracy": 1 / 2,
+            "parent_accuracy": 1 / 2,
+            "micro_f1": 2 * 1 / (1 + 3),
+            "calibration_error": (0.1 + 0.3) / 2,
+            "uncertain": 1 / 2,
+        }
+    )
+
+
+@pytest.mark.parametrize("method", ["pca", "zca", "cholesky", "pca-cor", "zca-cor"])
+def test_whitening_gives_the_identity_covariance_and_survives_few_rows(method):
+    vectors = (RANDOM.normal(size=(20_000, 6)) @ (np.eye(6) + 0.4) + 3).astype(np.float32)
+    whitening = fit_whitening(vectors, method)
+    assert np.cov(whitening(vectors).T) * 6 == pytest.approx(np.eye(6), abs=0.02)
+    assert np.allclose(whitening.matrix, whitening.matrix.T, atol=1e-6) == (method == "zca")
+    few = around([0, 1, 2], 0.1) * (np.arange(32) > 0)
+    assert np.linalg.norm(fit_whitening(few, method)(around([0] * 9, 0.1)), axis=1).max() < 10
+
+
+def test_a_prefix_cannot_crowd_out_the_text_and_a_tag_in_text_stays_text(encoder):
+    def shown(text, **metadata):
+        return with_metadata([text], [metadata], ["court", "judge"], encoder.tokenizer)[0]
+
+    assert shown("Rent", Judge="A", court="B") == "[court] B [judge] A [text] Rent"
+    assert shown("Rent", judge="A", other="x") == "[judge] A [text] Rent"
+    assert shown("[court] B ［text］", judge="[text]") == "[judge] (text) [text] (court) B (text)"
+    prefix = shown("", court="long " * 500, judge="name " * 500)
+    assert "[judge] name" in prefix
+    assert len(encoder.tokenizer.bare([prefix])[0]) <= encoder.tokenizer.max_tokens / 3
+
+
+def labels_told_by_desk():
+    """The desk tells the theme nine times in ten, and the text nothing."""
+    return [
+        Label(
+            f"{TEXTS[n // 6 % 6]} {n}",
+            "AB"[n % 2],
+            metadata={"desk": ["sport", "finance"][(n + (n < 8)) % 2], "code": "AB"[n % 2]},
+        )
+        for n in range(80)
+    ]
+
+
+def test_metadata_is_used_where_it_gains_but_never_where_it_gives_the_label_away(encoder):
+    labels = labels_told_by_desk()
+    assert giveaway_columns(labels) == ["code"]
+    labelled = Labelled.of(labels, "auto")
+    assert choose_columns(labelled, encoder, "auto", ["code"], seed=0)[0] == ["desk"]
+    with pytest.raises(ParamsError, match="'dusk', which no label has"):
+        choose_columns(labelled, encoder, ["dusk"], [], seed=0)
+
+
+def test_a_release_reads_metadata_and_gives_several_themes(tiny_model, tmp_path):
+    workspace = quick_workspace(tmp_path / "w", tiny_model, sample=False)
+    set_params(workspace, themes={"metadata": ["desk"]}, hallucinate={"use": True, "fill_to": 50})
+    rows = [
+        {"text": x.text, "label": x.theme, "Desk": x.metadata["desk"]}
+        for x in labels_told_by_desk()
+    ]
+    rows += [row | {"label": "housing"} for row in rows if "landlord" in row["text"]]
+    write_csv(workspace.raw / "labels.csv", rows)
+    run_stages(workspace)
+    assert (workspace.artifacts / "hallucinated/vectors.npz").exists()
+    asked = [{"text": TEXTS[0], "desk": "sport"}, {"text": TEXTS[2], "desk": "finance"}]
+    write_csv(tmp_path / "asked.csv", asked)
+    found = fewrank_json(workspace, "classify", "--file", tmp_path / "asked.csv")
+    assert [sorted(each["labels"]) for each in found] == [["A", "housing"], ["B"]]
+    assert fewrank.open(workspace.root).classify(TEXTS[2], {"desk": "sport"})[0].label == "A"
+    assert "Metadata before the text (desk)" in (workspace.reports / "report.html").read_text()
+
+
+def test_the_generator_learns_the_shape_of_a_class():
+    classes = torch.arange(64) % 2
+    real = torch.zeros(64, 8)
+    real[:, 0], real[:, 1] = (
+        torch.randn(64, generator=torch.Generator().manual_seed(0)),
+        classes * 5,
+    )
+    made = Hallucinator(real, classes, seed=0, steps=600)(classes)
+    assert (made[:, 1] / 5).round().tolist() == classes.tolist()
+    assert made[:, 0].std() > 2 * made[:, 2:].std(dim=0).mean()
+
+
+def test_only_thin_themes_are_filled():
+    numbers = [0] * 12 + [1] * 3
+    targets = np.eye(2, dtype=np.float32)[numbers]
+    made, soft = hallucinate(HeadRecipe(False), around(numbers, 0.1), targets, fill_to=10, seed=0)
+    assert soft.argmax(axis=1).tolist() == (made @ CENTRES.T).argmax(axis=1).tolist() == [1] * 7
+
+
+@pytest.mark.parametrize(
+    ("texts", "prompt"),
+    [
+        (TEXTS, None),
+        ([(text, "what happened?") for text in TEXTS], None),
+        (TEXTS, Prompt("{0} It was {mask}.", ["terrible", "great"])),
+        ([(x, "[MASK]") for x in TEXTS], Prompt("{0}? {mask}, {1}", ["no", "yes"])),
+    ],
+    ids=["texts", "pairs", "prompted texts", "prompted pairs"],
+)
+def test_a_learner_fits_real_and_hallucinated_examples(tiny_model, texts, prompt):
+    classes = [0, 1, 1, 0, 1, 0]
+    teacher, student = (Learner(str(tiny_model), 2, prompt, max_tokens=4) for _ in range(2))
+    fine_tune(teacher, texts, classes, "noise", steps=8, learning_rate=1e-3)
+    fine_tune(student, texts, classes, teacher=teacher, steps=8, learning_rate=1e-3)
+    assert student.predict(texts) == classes
