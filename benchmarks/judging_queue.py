@@ -77,7 +77,7 @@ def main():
                     qualities.append(quality(replace(searcher, ranker=learned.ranker), tested))
                     relevant.append(sum(len(query.relevant(1)) for query in known) / budget)
                 print(
-                    f"{budget}, {order.__name__}: {spread(qualities)}; relevant: {spread(relevant)}",
+                    f"{budget} {order.__name__}: {spread(qualities)}; relevant {spread(relevant)}",
                     flush=True,
                 )
 

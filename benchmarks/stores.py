@@ -11,6 +11,8 @@ from pathlib import Path
 from statistics import fmean, median
 from tempfile import TemporaryDirectory
 
+from scale import WIDTH, seconds, synthetic
+
 from fewrank.records import Passage
 from fewrank.storage import batched
 from fewrank.stores.base import Entry
@@ -23,16 +25,7 @@ import numpy as np
 import pyarrow
 from lancedb.index import FTS, Bitmap, IvfHnswSq
 
-K, QUERIES, WIDTH = 50, 100, 384
-
-
-def synthetic(count):
-    """Unit vectors near a 24-dimensional subspace, and Zipf-distributed terms."""
-    random = np.random.default_rng(0)
-    vectors = random.normal(size=(count, 24)) @ random.normal(size=(24, WIDTH))
-    vectors = (vectors + random.normal(size=vectors.shape)).astype(np.float32)
-    terms = (random.zipf(1.1, (count, 60)) % 50_000).astype(np.uint32)
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True), terms
+K, QUERIES = 50, 100
 
 
 def words(terms):
@@ -81,16 +74,10 @@ def lance(folder, vectors, terms):
     return search
 
 
-def seconds(function, *arguments):
-    started = time.perf_counter()
-    result = function(*arguments)
-    return time.perf_counter() - started, result
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--passages", type=int, default=100_000)
-    vectors, terms = synthetic(parser.parse_args().passages + QUERIES)
+    vectors, terms = synthetic(0, parser.parse_args().passages + QUERIES)
     asked = list(zip(vectors[:QUERIES], terms[:QUERIES, :6], strict=True))
     vectors, terms = vectors[QUERIES:], terms[QUERIES:]
     exact = [set(np.argsort(-(vectors @ vector))[:K].tolist()) for vector, _ in asked]
