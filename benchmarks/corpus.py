@@ -36,7 +36,9 @@ def write_corpus(file, words, count, changed_every=None):
 
 def measure(workspace, *arguments):
     started = time.perf_counter()
-    process = subprocess.Popen(["fewrank", "-C", workspace.root, *arguments], stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        ["fewrank", "-C", workspace.root, *arguments], stdout=subprocess.DEVNULL
+    )
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
     took = time.perf_counter() - started
@@ -61,7 +63,9 @@ def main():
         if "release" in took:
             write_corpus(workspace.raw / "documents.csv", words, arguments.documents, 100)
             build = took["ingest"] + took["index"] + took["release"]
-            print(f"Ingest, index and release take {build / measure(workspace, 'refresh'):.1f} times as long")
+            print(
+                f"Ingest, index and release take {build / measure(workspace, 'refresh'):.1f} times as long"
+            )
 
 
 if __name__ == "__main__":

@@ -57,7 +57,9 @@ def describe(name, rate, store, exact, asked):
     )
     times = [1000 * seconds(store.search, x, y[:6], 50, {})[0] for x, y in zip(*asked, strict=True)]
     latency = f"{median(times):.0f} / {quantiles(times, n=20)[-1]:.0f} ms"
-    print(f"{name}: {rate:.0f} a second, recall@10 {recall:.3f}, hybrid query {latency}", flush=True)
+    print(
+        f"{name}: {rate:.0f} a second, recall@10 {recall:.3f}, hybrid query {latency}", flush=True
+    )
 
 
 def build(folder, count):

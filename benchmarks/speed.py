@@ -8,7 +8,6 @@ WORK is that of ranking.py, with cranfield in it.
 import argparse
 import random
 import subprocess
-import time
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean, median, quantiles
@@ -39,11 +38,16 @@ def row(path, ours, peer, quality):
 def encoding(data, work):
     artifacts = work / "cranfield" / "artifacts"
     short = [label.text for label in read_labels(data / "clinc150" / "test.csv")][:1500]
-    long = [each.text for each in read_records(artifacts / "data" / "documents.jsonl", Document, 300)]
+    long = [
+        each.text for each in read_records(artifacts / "data" / "documents.jsonl", Document, 300)
+    ]
     ours, peer = Encoder(artifacts / "base" / "encoder"), SentenceTransformer(MINILM)
     ours.encode(long[:4], "document"), peer.encode(long[:4])
     for name, texts in (("1,500 short texts", short), ("300 abstracts", long)):
-        (fast, found), (slow, exact) = seconds(ours.encode, texts, "document"), seconds(peer.encode, texts)
+        (fast, found), (slow, exact) = (
+            seconds(ours.encode, texts, "document"),
+            seconds(peer.encode, texts),
+        )
         row(f"Encoding {name}", fast, slow, f"mean cosine {(found * exact).sum(axis=1).mean():.3f}")
 
 
@@ -68,8 +72,13 @@ def search(data, work):
 
         ways = (lambda text: [found.id for found in ours.search(text, 10)], stock)
         runs = [[seconds(way, query.text) for query in queries[:1] + queries][1:] for way in ways]
-    quality = [fmean(ndcg(x, q.grades) for (_, x), q in zip(run, queries, strict=True)) for run in runs]
-    times, both = [[took for took, _ in run] for run in runs], "nDCG@10 {:.1%} and {:.1%}".format(*quality)
+    quality = [
+        fmean(ndcg(x, q.grades) for (_, x), q in zip(run, queries, strict=True)) for run in runs
+    ]
+    times, both = (
+        [[took for took, _ in run] for run in runs],
+        "nDCG@10 {:.1%} and {:.1%}".format(*quality),
+    )
     row(f"Search reranked to {DEPTH}, median", *map(median, times), both)
     row("The same, 95th percentile", *(quantiles(each, n=20)[-1] for each in times), "")
 
@@ -90,7 +99,13 @@ def themes(data, work, count=5, examples=8):
         def stock():
             model = SetFitModel.from_pretrained(MINILM)
             rows = Dataset.from_list([{"text": x.text, "label": x.theme} for x in labels])
-            settings = TrainingArguments(scratch, num_iterations=20, save_strategy="no", report_to="none", show_progress_bar=False)
+            settings = TrainingArguments(
+                scratch,
+                num_iterations=20,
+                save_strategy="no",
+                report_to="none",
+                show_progress_bar=False,
+            )
             SetFitTrainer(model, settings, rows).train()
             return model.predict([label.text for label in test])
 

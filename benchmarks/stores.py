@@ -6,7 +6,6 @@ python benchmarks/stores.py --passages 100000
 import argparse
 import subprocess
 import sys
-import time
 from pathlib import Path
 from statistics import fmean, median
 from tempfile import TemporaryDirectory

@@ -48,7 +48,13 @@ def trained(tiny_model, tmp_path_factory):
 
 @pytest.fixture
 def workspace(trained, tmp_path):
-    yield Workspace.at(shutil.copytree(trained.root, tmp_path / "copy"))
+    def copy(source, target):
+        """Models are large and never edited in place, so they are shared."""
+        fixed = source.endswith((".onnx", ".safetensors")) or "/.dvc/cache/files/" in source
+        return (os.link if fixed else shutil.copy2)(source, target)
+
+    without_logs = shutil.ignore_patterns("logs")
+    yield Workspace.at(shutil.copytree(trained.root, tmp_path / "copy", False, without_logs, copy))
     shutil.rmtree(tmp_path / "copy")
 
 

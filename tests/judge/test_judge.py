@@ -94,7 +94,7 @@ def test_agreement_is_weighted_kappa():
 
 def test_a_local_model_answers_with_the_likeliest_grade():
     model = LocalModel(LANGUAGE_MODEL)
-    assert [model(f"Repeat the number: {number}", 4) for number in (2, 3)] == ["2", "3"]
+    assert [model(f"The score is {x}. What is the score?", 4) for x in "023"] == ["0", "2", "3"]
 
 
 def test_the_queue_prefers_top_ranks_disagreements_and_drifted_queries():

@@ -38,7 +38,7 @@ def test_too_little_data_is_never_healthy_and_usual_queries_are(workspace):
 
 def test_queries_from_another_field_alarm_and_go_first_in_the_queue(workspace):
     log_queries(workspace, [row["text"] for row in read_csv(workspace.raw / "queries.csv")][:30])
-    log_queries(workspace, [*COOKING[:18], f"soup {HOSTILE}"])
+    log_queries(workspace, [*COOKING[:30], f"soup {HOSTILE}"])
     findings = monitor(workspace, Params())
     assert "query_likeness" in alarms(findings)
     assert subjects(workspace, QueryLog(workspace.logs, 1))[0].text in findings.drifted_queries

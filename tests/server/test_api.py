@@ -1,4 +1,3 @@
-import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
@@ -22,7 +21,6 @@ QUERY = "landlord kept the deposit"
 def client(trained):
     with serving(trained) as client:
         yield client
-    shutil.rmtree(trained.logs)
 
 
 def search(client, q=QUERY, **asked):

@@ -5,6 +5,8 @@ from typing import Any, Protocol
 
 from fewrank.errors import ModelError
 
+_LONGEST_PROMPT = 4096
+
 
 class NoAnswer(Exception):
     """A call that failed, but after which others may succeed. The message names its kind."""
@@ -51,12 +53,13 @@ class EndpointModel:
 
 
 class LocalModel:
-    """Answers with the grade that it finds likeliest, which takes one pass and always parses."""
+    """Answers with the grade that it finds likeliest, so its answer always parses."""
 
     reasons = False
 
     def __init__(self, source: str) -> None:
         self.name = source
+        self._read: tuple[list[int], Any] = [], None
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
@@ -79,15 +82,30 @@ class LocalModel:
         if tokenizer.chat_template:
             chat = [{"role": "user", "content": prompt}]
             prompt = tokenizer.apply_chat_template(chat, tokenize=False, add_generation_prompt=True)
-        inputs = tokenizer(prompt, return_tensors="pt", verbose=False)
-        if inputs["input_ids"].shape[1] > getattr(model.config, "max_position_embeddings", 4096):
+        ids = tokenizer(prompt, verbose=False)["input_ids"]
+        if len(ids) > getattr(model.config, "max_position_embeddings", _LONGEST_PROMPT):
             raise NoAnswer("prompts that were too long")
-        if model.config.is_encoder_decoder:
-            inputs["decoder_input_ids"] = torch.tensor([[model.config.decoder_start_token_id]])
+        grades = tokenizer([*map(str, range(top_grade + 1))], add_special_tokens=False)["input_ids"]
+        # A grade can take several tokens. Those that begin alike share a pass.
+        beginnings = {tuple(grade[:-1]) for grade in grades}
         with torch.inference_mode():
-            logits = model(**inputs).logits[0, -1]
-        digits = tokenizer([*map(str, range(top_grade + 1))], add_special_tokens=False)
-        return str(int(logits[[ids[-1] for ids in digits["input_ids"]]].argmax()))
+            chances = {start: self._next_tokens(ids, list(start)) for start in beginnings}
+        totals = [chances[tuple(x[:-1])][range(len(x)), x].sum() for x in grades]
+        return str(int(torch.stack(totals).argmax()))
+
+    def _next_tokens(self, prompt: list[int], start: list[int]) -> Any:
+        """Log probabilities after the prompt, and after each token of the answer's `start`."""
+        import torch
+
+        model = self._loaded[1]
+        if model.config.is_encoder_decoder:
+            if self._read[0] != prompt:
+                self._read = prompt, model.get_encoder()(torch.tensor([prompt]))
+            answer = torch.tensor([[model.config.decoder_start_token_id, *start]])
+            output = model(encoder_outputs=self._read[1], decoder_input_ids=answer)
+        else:
+            output = model(torch.tensor([prompt + start]))
+        return output.logits[0, -1 - len(start) :].log_softmax(dim=1)
 
 
 def language_model(name: str, endpoint: str | None) -> LanguageModel:

@@ -8,7 +8,6 @@ import pandas as pd
 
 from fewrank.activity.queries import Asked
 from fewrank.models.classifier import Classifier
-from fewrank.models.whitening import unit
 from fewrank.records import Document, Floats, plain_text
 from fewrank.search.searcher import Searcher
 
@@ -69,8 +68,12 @@ def describe_documents(
 def with_likeness(
     name: str, reference: Described, current: Described
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Both sides' signals, with each text's cosine to the centre of the other reference texts."""
-    total = reference.vectors.sum(axis=0)
-    own = (unit(total - reference.vectors) * reference.vectors).sum(axis=1)
-    new = current.vectors @ unit(total[None])[0]
-    return reference.signals.assign(**{name: own}), current.signals.assign(**{name: new})
+    """Both sides' signals, with each text's mean cosine to the reference texts other than itself."""
+    known, tables = np.array([hash(plain_text(text)) for text in reference.texts]), []
+    for side in (reference, current):
+        others = np.array([hash(plain_text(text)) for text in side.texts])[:, None] != known
+        cosines = side.vectors @ reference.vectors.T
+        tables.append(
+            side.signals.assign(**{name: (cosines * others).sum(1) / others.sum(1).clip(min=1)})
+        )
+    return tables[0], tables[1]
