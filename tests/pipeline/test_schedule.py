@@ -13,7 +13,7 @@ from support import (
 
 
 def test_from_shifted_queries_to_a_new_release_with_nobody_at_the_controls(workspace):
-    # The sample's 20 test queries can rule out no small loss.
+    # The sample's few test queries can rule out no small loss.
     set_params(
         workspace,
         release={"tolerance": 0.2},

@@ -16,14 +16,14 @@ RELEVANCE = ("success_at_5", "precision_at_5", "ndcg_at_10")
 # For each signal, what a change means, and whether only a fall is bad.
 _MEANINGS = {
     "query_likeness": ("Queries are about other things", True),
-    "query_length": ("Queries have another length", False),
+    "query_length": ("Queries are longer or shorter", False),
     "query_theme": ("Queries are about other themes", False),
     "best_meaning": ("The best result is further from the query's meaning", True),
     "best_keywords": ("The best result matches fewer of the query's words", True),
     "margin": ("The best result stands out less", True),
     "no_results": ("Another share of queries finds nothing", False),
     "document_likeness": ("New documents are about other things", True),
-    "document_length": ("New documents have another length", False),
+    "document_length": ("New documents are longer or shorter", False),
     "document_theme": ("New documents have other themes", False),
     **{name: (f"{TITLES[name]} is lower on newly judged queries", True) for name in RELEVANCE},
 }

@@ -12,6 +12,7 @@ from fewrank.records import Document, Floats, plain_text
 from fewrank.search.searcher import Searcher
 
 _MARGIN_RANK = 10
+_NEIGHBOURS = 8
 
 
 @dataclass(frozen=True)
@@ -68,12 +69,13 @@ def describe_documents(
 def with_likeness(
     name: str, reference: Described, current: Described
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Both sides' signals, with each text's mean cosine to the reference texts other than itself."""
+    """Both sides' signals, with each text's mean cosine to its nearest reference texts.
+
+    Not to all of them: a tuned encoder spreads themes so far apart that their mean says little.
+    """
     known, tables = np.array([hash(plain_text(text)) for text in reference.texts]), []
     for side in (reference, current):
-        others = np.array([hash(plain_text(text)) for text in side.texts])[:, None] != known
-        cosines = side.vectors @ reference.vectors.T
-        tables.append(
-            side.signals.assign(**{name: (cosines * others).sum(1) / others.sum(1).clip(min=1)})
-        )
+        itself = np.array([hash(plain_text(text)) for text in side.texts])[:, None] == known
+        cosines = np.sort(np.where(itself, -1, side.vectors @ reference.vectors.T))
+        tables.append(side.signals.assign(**{name: cosines[:, -_NEIGHBOURS:].mean(axis=1)}))
     return tables[0], tables[1]
