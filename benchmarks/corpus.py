@@ -63,9 +63,7 @@ def main():
         if "release" in took:
             write_corpus(workspace.raw / "documents.csv", words, arguments.documents, 100)
             build = took["ingest"] + took["index"] + took["release"]
-            print(
-                f"Ingest, index and release take {build / measure(workspace, 'refresh'):.1f} times as long"
-            )
+            print(f"A full build takes {build / measure(workspace, 'refresh'):.1f} times as long")
 
 
 if __name__ == "__main__":

@@ -13,10 +13,10 @@ from fewrank.params import Params
 from fewrank.records import Document
 
 ROWS = [
-    {"id": "007", "text": 'A licitação foi anulada; "vício",\nnão sanável.', "Órgão": "NA"},
-    {"id": "1.10", "text": "null", "Órgão": "Plenário"},
+    {"id": "007", "text": 'A licitação foi anulada; "vício",\nnão sanável.', "órgão": "NA"},
+    {"id": "1.10", "text": "null", "órgão": "Plenário"},
 ]
-EXPECTED = [Document(row["id"], row["text"], {"Órgão": row["Órgão"]}) for row in ROWS]
+EXPECTED = [Document(row["id"], row["text"], {"órgão": row["órgão"]}) for row in ROWS]
 
 
 def with_title(path):

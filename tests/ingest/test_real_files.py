@@ -39,7 +39,7 @@ def test_all_four_tables_as_people_save_them_give_the_clean_result(tmp_path, enc
     for file in (ROOT / "data/raw").glob("*.csv"):
         rows = [
             {
-                name if name in ("court", "outcome") else f" {name.replace('_', ' ').title()}": (
+                f" {name.replace('_', ' ').title()}": (
                     cell if encoding == "cp1252" else as_excel_saves_it(name, cell)
                 )
                 for name, cell in row.items()
@@ -61,6 +61,12 @@ def test_an_accent_far_into_a_file_decides_its_encoding(tmp_path, monkeypatch, e
     assert "".join(text_files.read_lines(tmp_path / "file")) == content
 
 
+def test_metadata_keeps_its_heading_unless_the_header_was_recased(tmp_path):
+    for header, name in (("id,text,Case Type", "Case Type"), ("ID,TEXT,COURT", "court")):
+        (tmp_path / "documents.csv").write_text(f"{header}\n1,x,y\n")
+        assert records(tmp_path)[0][0].metadata == {name: "y"}
+
+
 def dates_read(tmp_path, dates, **ingest):
     rows = [{"id": n, "text": "x", "date": written} for n, written in enumerate(dates)]
     write_csv(tmp_path / "documents.csv", rows)
@@ -68,7 +74,7 @@ def dates_read(tmp_path, dates, **ingest):
 
 
 def test_dates_are_brought_to_one_spelling_and_never_guessed(tmp_path):
-    spellings = ["3 April 2020", "April 3, 2020", "2020/04/03", "2020-04-03 00:00:00", "20200403"]
+    spellings = ["3 April 2020", "April 3, 2020", "2020/04/03", "2020-04-03 00:00:00", "43924"]
     assert dates_read(tmp_path, spellings) == ["2020-04-03"] * 5
     assert dates_read(tmp_path, ["1999", "May 2001", "soon"]) == ["1999", "2001-05", "soon"]
     assert dates_read(tmp_path, ["03/04/2020", "04/13/2020"])[0] == "2020-03-04"

@@ -130,11 +130,33 @@ def test_a_fresh_clone_serves_after_dvc_pull_and_follows_later_pushes(workspace,
     assert list(clone.releases.glob("*/index-*/vectors.usearch"))
 
 
-def test_documents_alone_give_a_reranked_search(tiny_model, tmp_path):
+WATCH_CONNECTIONS = """
+import os, sys
+
+def note(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo"):
+        address = arguments[1] if event == "socket.connect" else arguments
+        with open(os.environ["CONNECTIONS"], "a") as log:
+            print(address[0], file=log)
+
+sys.addaudithook(note)
+"""
+
+
+def test_documents_alone_give_a_reranked_search_with_no_connection_off_the_machine(
+    tiny_model, reranker, tmp_path, monkeypatch
+):
     workspace = quick_workspace(tmp_path / "w", tiny_model, sample=False)
-    set_params(workspace, models={"reranker": "auto"})
+    set_params(workspace, models={"encoder": "auto", "reranker": "auto"})
     write_csv(workspace.raw / "documents.csv", [{"id": n, "text": t} for n, t in enumerate(TEXTS)])
-    assert run_stages(workspace)["promoted"]
+    (tmp_path / "sitecustomize.py").write_text(WATCH_CONNECTIONS)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("CONNECTIONS", str(tmp_path / "connections"))
+    monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)
+    commands = (["run"], ["search", "timber"], ["monitor"])
+    assert [fewrank(workspace, *each, check=False).returncode for each in commands] == [0, 0, 4]
+    hosts = {x.removeprefix("b").strip("'") for x in (tmp_path / "connections").read_text().split()}
+    assert "127.0.0.1" in hosts and hosts <= {"127.0.0.1", "localhost", "::1"}
     live = open_workspace(workspace.root)
     best = live.explain("late timber")[0]
     assert best.result.id == "2" and "reranker" in best.parts

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 from functools import lru_cache
 
 from dateutil import parser
@@ -11,6 +11,7 @@ from dateutil import parser
 from fewrank.errors import DataError
 
 _ISO = re.compile(r"\d{4}(-\d\d){0,2}")
+_EXCEL_DAYS = re.compile(r"[1-6]\d{4}(\.0)?")
 _YEAR_LAST = re.compile(r"(\d\d?)([/.\- ])(\d\d?)\2\d\d")
 
 
@@ -55,6 +56,8 @@ def is_iso(date: str) -> bool:
 def _parse(written: str, day_first: bool) -> str | None:
     if _ISO.fullmatch(written):
         return written
+    if _EXCEL_DAYS.fullmatch(written):
+        return _written(datetime(1899, 12, 30) + timedelta(int(written[:5])))
     with suppress(ValueError):
         return _written(datetime.fromisoformat(written))
     with suppress(ValueError, OverflowError):

@@ -1,5 +1,6 @@
 """Screens the theme labels and turns them into records."""
 
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
@@ -73,13 +74,16 @@ def read_labels(
 
 def _one_spelling(themes: "pd.Series[str]") -> "pd.Series[str]":
     """Themes that differ only by case or spacing take their commonest spelling."""
-    spaced = themes.astype("str").str.replace(r"\s+", " ", regex=True)
+    spaced = themes.astype("str").str.replace("[\\s\u00a0\u3000]+", " ", regex=True)
     counts = Counter(spaced.dropna())
     usual = {
-        name.casefold(): name
-        for name in sorted(sorted(counts, reverse=True), key=counts.__getitem__)
+        _folded(name): name for name in sorted(sorted(counts, reverse=True), key=counts.__getitem__)
     }
-    return spaced.map({name: usual[name.casefold()] for name in counts})
+    return spaced.map({name: usual[_folded(name)] for name in counts})
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def _parents(rows: pd.DataFrame, notes: list[str]) -> dict[str, str]:

@@ -155,7 +155,7 @@ def _under_header(
             f"{', '.join(table.required)}; found: {', '.join(closest)[:200] or 'nothing'}. "
             f"{table.how_to_map(missing)}"
         )
-    columns = [table.column(cell) for cell in header]
+    columns = table.columns(header)
     if repeated := {name for name in columns if name and columns.count(name) > 1}:
         raise DataError(f"{path.name} has the column {min(repeated)} twice. Rename one.")
     for line, cells in rows:
@@ -174,7 +174,8 @@ def _from_record(record: object, table: Table) -> dict[str, str] | str:
         return f"nested over {MAX_NESTING} deep"
     # BEIR nests its metadata.
     nested = record.pop("metadata") if isinstance(record.get("metadata"), dict) else {}
-    cells = {table.column(name): _cell(value) for name, value in (nested | record).items()}
+    values = nested | record
+    cells = dict(zip(table.columns(values), map(_cell, values.values()), strict=True))
     try:
         "".join(cells.values()).encode()
     except UnicodeEncodeError:

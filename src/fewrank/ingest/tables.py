@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -49,6 +49,10 @@ class Table:
         """The column that a heading stands for. Metadata keeps the name it was given."""
         return _column(self, heading)
 
+    def columns(self, headings: Iterable[str]) -> list[str]:
+        """A header in another case, as ID or Text shows it to be, is read in lower case."""
+        return _columns(self, tuple(headings))
+
     def files(self, raw: Path) -> list[Path]:
         found = []
         for path in _visible(_data_folder(raw)):
@@ -65,7 +69,12 @@ JUDGMENTS = Table("judgments", ("query_id", "document_id", "grade"), beir_name="
 TABLES = (DOCUMENTS, LABELS, QUERIES, JUDGMENTS)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=256)
+def _columns(table: Table, headings: tuple[str, ...]) -> list[str]:
+    recased = any(x != x.lower() and _plain(x) in table.required for x in headings)
+    return [_column(table, heading.lower() if recased else heading) for heading in headings]
+
+
 def _column(table: Table, heading: str) -> str:
     heading = unicodedata.normalize("NFC", heading.strip())
     mapped = {_plain(given): column for column, given in table.headings}

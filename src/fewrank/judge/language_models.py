@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any, Protocol
 
 from fewrank.errors import ModelError
+from fewrank.models.hub import load_transformer
 
 _LONGEST_PROMPT = 4096
 
@@ -65,13 +66,10 @@ class LocalModel:
     def _loaded(self) -> tuple[Any, Any]:
         import transformers as hub
 
-        try:
-            two_sided = hub.AutoConfig.from_pretrained(self.name).is_encoder_decoder
-            kind = hub.AutoModelForSeq2SeqLM if two_sided else hub.AutoModelForCausalLM
-            model = kind.from_pretrained(self.name, dtype="float32")
-            return hub.AutoTokenizer.from_pretrained(self.name), model
-        except (OSError, ValueError) as error:
-            raise ModelError(f"Cannot load the model {self.name}: {error}") from error
+        two_sided = load_transformer(hub.AutoConfig, self.name).is_encoder_decoder
+        kind = hub.AutoModelForSeq2SeqLM if two_sided else hub.AutoModelForCausalLM
+        model = load_transformer(kind, self.name, dtype="float32")
+        return load_transformer(hub.AutoTokenizer, self.name), model
 
     def __call__(self, prompt: str, top_grade: int) -> str:
         import torch

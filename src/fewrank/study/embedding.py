@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from fewrank.errors import ModelError, ParamsError
 from fewrank.models.cache import OutputCache
+from fewrank.models.hub import load_transformer
 from fewrank.records import Floats
 from fewrank.storage import batched, digest
 
@@ -81,11 +82,8 @@ class Embedder:
         import torch
         from transformers import AutoModel, AutoTokenizer
 
-        try:
-            tokenizer = AutoTokenizer.from_pretrained(self.name, padding_side="right")
-            model = AutoModel.from_pretrained(self.name, dtype="float32")
-        except (OSError, ValueError) as error:
-            raise ModelError(f"Cannot load the model {self.name}: {error}") from error
+        tokenizer = load_transformer(AutoTokenizer, self.name, padding_side="right")
+        model = load_transformer(AutoModel, self.name, dtype="float32")
         tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
         model = model.get_encoder() if model.config.is_encoder_decoder else model
         return tokenizer, model.to("cuda" if torch.cuda.is_available() else "cpu")

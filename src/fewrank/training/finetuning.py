@@ -15,6 +15,7 @@ from torch.nn.functional import cross_entropy
 from transformers import AutoModel, AutoModelForMaskedLM, AutoTokenizer
 
 from fewrank.errors import ModelError
+from fewrank.models.hub import load_transformer
 from fewrank.training.filling import TEACHER_TEMPERATURE
 from fewrank.training.hallucinator import Hallucinator
 from fewrank.training.loop import tune
@@ -55,8 +56,8 @@ class Learner(torch.nn.Module):
         self, source: str, classes: int, prompt: Prompt | None = None, max_tokens: int = 64
     ) -> None:
         super().__init__()
-        self.tokenizer = AutoTokenizer.from_pretrained(source, split_special_tokens=True)
-        self.body = (AutoModelForMaskedLM if prompt else AutoModel).from_pretrained(source)
+        self.tokenizer = load_transformer(AutoTokenizer, source, split_special_tokens=True)
+        self.body = load_transformer(AutoModelForMaskedLM if prompt else AutoModel, source)
         self.head = torch.nn.Linear(self.body.config.hidden_size, classes)
         torch.nn.init.zeros_(self.head.weight)
         torch.nn.init.zeros_(self.head.bias)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 from sentence_transformers import CrossEncoder, SentenceTransformer
@@ -12,6 +13,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers.utils import logging
 
 from fewrank.errors import ModelError
+from fewrank.models.hub import load_pretrained
 from fewrank.models.network import CARD_FILE, ModelCard
 from fewrank.models.tokenizer import ModelTokenizer
 
@@ -100,13 +102,9 @@ def load_reranker(source: str | Path) -> Trainable:
     return Trainable(model, _origin(source), {})
 
 
-def _load(kind: type[SentenceTransformer | CrossEncoder], source: str | Path):  # type: ignore[no-untyped-def]
-    try:
-        return kind(str(source), device="cpu")
-    except (OSError, ValueError) as error:
-        raise ModelError(
-            f"Cannot load the model {source}: {error}\nCheck `models` in params.yaml."
-        ) from error
+def _load(kind: type[SentenceTransformer | CrossEncoder], source: str | Path) -> Any:
+    needs = "config.json" if kind is CrossEncoder else "modules.json"
+    return load_pretrained(kind, str(source), needs, device="cpu")
 
 
 def _origin(source: str | Path) -> str:
