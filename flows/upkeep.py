@@ -4,6 +4,7 @@ import hashlib
 from typing import TYPE_CHECKING, Any
 
 # Importing fewrank turns telemetry off, so it comes before Prefect.
+from fewrank.errors import ParamsError
 from fewrank.jobs.alarm import call_webhook, respond, start_cool_down
 from fewrank.params import load_params
 from fewrank.workspace import Workspace
@@ -13,6 +14,7 @@ from pipeline import RETRIED, is_needed, pipeline
 from prefect import flow, serve, task
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
 from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.schedules import CronSchedule
 from prefect.events import DeploymentEventTrigger, emit_event
 
 if TYPE_CHECKING:
@@ -96,6 +98,11 @@ def schedule(workspace: Workspace) -> None:
     crons, own = load_params(workspace.params).schedule, resource(workspace)
     suffix, root = own["prefect.resource.id"].rpartition(".")[2], {"root": str(workspace.root)}
     on_alarm = DeploymentEventTrigger(expect={"fewrank.retrain-wanted"}, match={**own})
+    for name, cron in vars(crons).items():
+        try:
+            CronSchedule(cron=cron or "0 0 * * *")
+        except ValueError as error:
+            raise ParamsError(f"params.yaml: schedule.{name} is no cron line: {cron!r}") from error
     deployments: list[Any] = [
         refresh.to_deployment(f"refresh-{suffix}", cron=crons.refresh, parameters=root),
         monitor.to_deployment(f"monitor-{suffix}", cron=crons.monitor, parameters=root),

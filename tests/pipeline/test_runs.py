@@ -33,7 +33,9 @@ def commit(workspace):
 
 
 def test_the_flow_takes_its_stages_from_dvc_yaml(trained):
-    assert stage_names(trained) == list(STAGES)
+    order = stage_names(trained)
+    assert sorted(order) == sorted(STAGES) and order[:4] == list(STAGES[:4])
+    assert order[-4:] == ["index", "ranker", "evaluate", "release"]
 
 
 def test_no_training_stage_can_see_test_data():

@@ -111,8 +111,9 @@ def test_searches_during_switches_are_answered_whole_by_one_release(workspace):
 def test_a_damaged_release_is_refused_by_name_and_rebuilt(workspace, pattern):
     expected = fewrank.open(workspace.root).search(QUERY)
     [file] = workspace.releases.glob(pattern)
+    size = file.stat().st_size if file.suffix == ".f32" else 9
     file.unlink()
-    file.write_bytes(b"cut short")
+    file.write_bytes(bytes(size))
     with pytest.raises(ReleaseError, match=f"{read_state(workspace).live} is damaged.*{file.name}"):
         fewrank.open(workspace.root).search(QUERY)
     run_stages(workspace, "release")

@@ -106,6 +106,10 @@ def _load(folder: Path) -> State:
         saved = read_json(folder / STATE_FILE)
     except FileNotFoundError:
         return State()
+    except ValueError as error:
+        raise ReleaseError(
+            f"{folder / STATE_FILE} is damaged. Delete it, and run `fewrank run`."
+        ) from error
     return State(**saved | {"releases": [Record(**each) for each in saved["releases"]]})
 
 

@@ -1,6 +1,8 @@
 """One release on disk: fixed models, and an index for each corpus that they have seen."""
 
+import os
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -66,17 +68,28 @@ class Release:
         )
 
     def verify(self, contents: bool) -> None:
-        """Check every file's size, which is instant, and if asked its `contents` too."""
-        files = dict(self.manifest["files"])
+        """Check the size of every file, which is instant, and the `contents` of all if asked.
+
+        Otherwise only a file that was written after its listing is read.
+        """
+        self._verify(self.folder / MANIFEST_FILE, self.manifest["files"], contents)
         if self.index:
-            listed = self._read(f"{self.index}/{FILES_FILE}")
-            files |= {f"{self.index}/{name}": facts for name, facts in listed.items()}
+            listing = f"{self.index}/{FILES_FILE}"
+            self._verify(self.folder / listing, self._read(listing), contents)
+
+    def _verify(self, listing: Path, files: dict[str, tuple[int, str]], contents: bool) -> None:
+        listed, later = listing.stat().st_mtime_ns, False
         for name, (size, expected) in files.items():
-            file = self.folder / name
-            if not file.is_file() or file.stat().st_size != size:
-                raise self._damaged(name)
-            if contents and digest(file) != expected:
-                raise self._damaged(name)
+            file = listing.parent / name
+            whole = file.is_file() and file.stat().st_size == size
+            if whole and ((written := file.stat().st_mtime_ns > listed) or contents):
+                whole, later = digest(file) == expected, later or written
+            if not whole:
+                raise self._damaged(file.relative_to(self.folder).as_posix())
+        # As after a copy. This spares the next reader the same work.
+        if later:
+            with suppress(OSError):
+                os.utime(listing)
 
     def is_whole(self, contents: bool) -> bool:
         try:
