@@ -31,7 +31,7 @@ from fewrank.workspace import Workspace
 QUERY = "landlord kept the deposit"
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_run_leaves_no_process_and_the_next_one_recovers(workspace, stop):
     answer = fewrank.open(workspace.root).search(QUERY)
     set_params(workspace, report={"max_queries": 9})
@@ -43,8 +43,12 @@ def test_a_stopped_run_leaves_no_process_and_the_next_one_recovers(workspace, st
     with started(workspace, "run") as run:
         wait_for(evaluating, 180)
         children = run.children(recursive=True)
-        run.send_signal(stop)
-        assert run.wait(60) != 0
+        # Ctrl-C reaches every process of the terminal.
+        for process in [*children, run] if stop == signal.SIGINT else [run]:
+            with suppress(ProcessLookupError, psutil.NoSuchProcess):
+                if os.getpgid(process.pid) == os.getpgid(0):
+                    process.send_signal(stop)
+        assert run.wait(20) != 0
     _, left = psutil.wait_procs(children, timeout=10)
     assert [each for each in left if each.status() != psutil.STATUS_ZOMBIE] == []
     assert fewrank.open(workspace.root).search(QUERY) == answer

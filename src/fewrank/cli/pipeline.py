@@ -76,12 +76,16 @@ def run(folder: Path) -> None:
     from fewrank.pipeline.dag import is_current, only_run, reproduce, stage_names
     from fewrank.storage import read_json
 
-    workspace = _prepared(folder)
+    workspace, temporary = _prepared(folder), "PREFECT_API_URL" not in os.environ
+    if temporary:
+        # Ctrl-C ends the temporary server too, and Prefect would keep trying to tell it so.
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop, lambda number, _: os._exit(128 + number))
     with only_run(workspace):
         first, *others = stage_names(workspace)
         reproduce(workspace, first)
         # Prefect's temporary server takes ten seconds to start, and would record nothing.
-        idle = "PREFECT_API_URL" not in os.environ and is_current(workspace, *others)
+        idle = temporary and is_current(workspace, *others)
     os.environ.setdefault("PREFECT_LOGGING_LEVEL", "CRITICAL")
     os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_ENABLED", "true")
     os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "120")

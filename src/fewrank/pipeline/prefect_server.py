@@ -43,7 +43,10 @@ def local_server(home: Path, port: int) -> Iterator[str]:
     start = ["prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port)]
     with (
         (home / "server.log").open("w") as log,
-        subprocess.Popen([sys.executable, "-m", *start], stdout=log, stderr=log) as server,
+        # In a session of its own, so that after Ctrl-C it is still there to be told.
+        subprocess.Popen(
+            [sys.executable, "-m", *start], stdout=log, stderr=log, start_new_session=True
+        ) as server,
     ):
         try:
             deadline = time.monotonic() + _STARTUP_SECONDS
