@@ -1,4 +1,5 @@
 import errno
+import os
 import shutil
 import signal
 from contextlib import suppress

@@ -1,5 +1,6 @@
 """The command group, and the one place where errors become messages and exit codes."""
 
+import shutil
 import sqlite3
 import sys
 from pathlib import Path
@@ -51,6 +52,10 @@ def fewrank(context: click.Context, folder: Path) -> None:
 def main() -> None:
     try:
         fewrank(prog_name="fewrank")
+    except shutil.Error as error:
+        # It lists every file that could not be copied, and one cause serves for all.
+        click.echo(f"Error: {error.args[0][0][-1]}", err=True)
+        sys.exit(1)
     except (FewrankError, OSError, sqlite3.OperationalError) as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(1)
