@@ -57,7 +57,8 @@ def test_tuning_on_the_sample_is_kept_and_reaches_dvc_metrics_and_plots(trained)
 
 
 def test_only_what_a_change_affects_is_rerun(workspace):
-    assert "Nothing changed." in fewrank(workspace, "run").stdout
+    idle = fewrank(workspace, "run")
+    assert "Nothing changed." in idle.stdout and "up to date" not in idle.stderr
     assert repro(workspace) == []
     set_params(workspace, report={"max_queries": 9})
     assert repro(workspace) == ["evaluate", "release"]

@@ -40,7 +40,7 @@ def is_current(workspace: Workspace, *stages: str) -> bool:
     """Whether DVC would skip these. Asking it here spares a process for each."""
     try:
         with Repo(str(workspace.root)) as repo:
-            return not repo.status(list(stages))
+            return not repo.status([f"{workspace.root / 'dvc.yaml'}:{x}" for x in stages])
     except DvcException:
         return False
 
