@@ -43,7 +43,7 @@ def test_queries_from_another_field_alarm_and_go_first_in_the_queue(workspace):
     assert "query_likeness" in alarms(findings)
     assert subjects(workspace, QueryLog(workspace.logs, 1))[0].text in findings.drifted_queries
     page = (workspace.logs / "monitor.html").read_text()
-    assert "&lt;script&gt;alert" in page and "<script" not in page and "http" not in page
+    assert "&lt;script&gt;alert" in page and "<script" not in page and "://" not in page
     assert list(workspace.logs.glob("evidently/*/snapshots/*.json"))
 
     response = respond(workspace, Params(), drifted=19)
