@@ -161,8 +161,10 @@ def test_only_thin_themes_are_filled():
     ids=["texts", "pairs", "prompted texts", "prompted pairs"],
 )
 def test_a_learner_fits_real_and_hallucinated_examples(tiny_model, texts, prompt):
+    # The tiny model has no head for masked words, so it gets a random one.
+    torch.manual_seed(0)
     classes = [0, 1, 1, 0, 1, 0]
     teacher, student = (Learner(str(tiny_model), 2, prompt, max_tokens=4) for _ in range(2))
-    fine_tune(teacher, texts, classes, "noise", steps=8, learning_rate=1e-3)
-    fine_tune(student, texts, classes, teacher=teacher, steps=8, learning_rate=1e-3)
+    fine_tune(teacher, texts, classes, "noise", steps=30, learning_rate=1e-3)
+    fine_tune(student, texts, classes, teacher=teacher, steps=30, learning_rate=1e-3)
     assert student.predict(texts) == classes
