@@ -15,6 +15,7 @@ from fewrank.params import Judge, Params
 from fewrank.records import Query, plain_text
 from fewrank.releases.live import LiveRelease, OpenRelease
 from fewrank.storage import write_json
+from fewrank.training.lessons import first_by_group
 from fewrank.workspace import Workspace
 
 _GRADED_DEPTH = 5
@@ -56,8 +57,7 @@ def judge(workspace: Workspace, params: Params) -> Outcome:
         shown = _demonstrations(
             file, settings, grader, teacher if settings.teacher else grader, cases
         )
-        used = {each.inputs["query"] for each in shown}
-        found = agreement(grader, shown, [x for x in cases.confirming if x.query not in used])
+        found = agreement(grader, shown, cases.confirming)
         outcome.demonstrations, outcome.agreement = len(shown), found
         outcome.trusted = found >= settings.min_agreement
         for asked in log.recent(params.monitor.window, params.monitor.days) * outcome.trusted:
@@ -80,7 +80,7 @@ def judge(workspace: Workspace, params: Params) -> Outcome:
 
 def cases_of(release: OpenRelease, queries: Iterable[Query]) -> Cases:
     cases = []
-    for query in sorted(queries, key=lambda query: query.group)[:_CASE_QUERIES]:
+    for query in first_by_group(list(queries), _CASE_QUERIES):
         piles = (
             [k for k, x in query.grades.items() if x == grade] for grade in {*query.grades.values()}
         )

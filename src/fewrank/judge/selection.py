@@ -46,6 +46,9 @@ class Cases:
 
 def agreement(grader: Grader, shown: Sequence[Demonstration], cases: Sequence[Case]) -> float:
     """Cohen's quadratic weighted kappa (1968), scaled down by the share that got no grade."""
+    # A user's demonstration may come from any query.
+    used = {each.inputs["query"] for each in shown}
+    cases = [case for case in cases if case.query not in used]
     answers = [(case.grade, grader(case.query, case.passage, shown)) for case in cases]
     grades = np.array([(grade, found.output) for grade, found in answers if found]).reshape(-1, 2)
     human, model = grades.T
@@ -70,9 +73,7 @@ def choose(
     def utility(shown: list[Demonstration]) -> float:
         key = tuple(each.id for each in shown)
         if key not in utilities:
-            # A user's demonstration may come from any query.
-            used = {each.inputs["query"] for each in shown}
-            found = agreement(grader, shown, [x for x in cases.choosing if x.query not in used])
+            found = agreement(grader, shown, cases.choosing)
             utilities[key] = found - _WORTH_DOUBLING * math.log2(cost(shown))
         return utilities[key]
 
