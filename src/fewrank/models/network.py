@@ -57,7 +57,10 @@ class Network:
         if gpu and _CUDA not in onnxruntime.get_available_providers():
             raise ModelError("A GPU worker needs onnxruntime-gpu in place of onnxruntime.")
         providers = [_CUDA] * gpu + ["CPUExecutionProvider"]
-        self._session = onnxruntime.InferenceSession(graph, options, providers)
+        # That fused kernel is slower than its two parts on AVX2, and no faster on AVX-512.
+        self._session = onnxruntime.InferenceSession(
+            graph, options, providers, disabled_optimizers=["SkipLayerNormFusion"]
+        )
         self._takes_types = len(self._session.get_inputs()) > 1
 
     def __call__(self, encodings: Sequence[Encoding]) -> Floats:

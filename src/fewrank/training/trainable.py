@@ -16,6 +16,7 @@ from fewrank.errors import ModelError
 from fewrank.models.hub import load_pretrained
 from fewrank.models.network import CARD_FILE, ModelCard
 from fewrank.models.tokenizer import ModelTokenizer
+from fewrank.records import Floats
 
 logging.disable_progress_bar()  # type: ignore[no-untyped-call]
 
@@ -39,6 +40,10 @@ class Trainable(torch.nn.Module):
         self.takes_types = isinstance(model, CrossEncoder) and (
             "token_type_ids" in model.tokenizer.model_input_names
         )
+
+    @property
+    def config(self) -> Any:
+        return getattr(self.model.transformers_model, "config", None)
 
     def forward(
         self, input_ids: Tensor, token_type_ids: Tensor | None = None, mask: Tensor | None = None
@@ -67,6 +72,10 @@ class Trainable(torch.nn.Module):
             pieces[-1].append(encoding)
         outputs = [self._run_padded(piece) for piece in pieces]
         return torch.cat(outputs)[torch.tensor(order).argsort()]
+
+    def outputs(self, encodings: Sequence[Encoding]) -> Floats:
+        with torch.inference_mode():
+            return self.run(encodings).numpy()
 
     def _run_padded(self, encodings: Sequence[Encoding]) -> Tensor:
         def pad(rows: list[list[int]], value: int = 0) -> Tensor:
