@@ -7,7 +7,6 @@ from fewrank.ingest.dataset import read_dataset
 from fewrank.models.classifier import Head
 from fewrank.params import Params
 from fewrank.records import Label
-from fewrank.training import loop
 from fewrank.training.head import HeadRecipe, names_describe_themes, with_best_strength
 from fewrank.training.pairs import sample_pairs, tune_on_pairs
 from fewrank.training.themes import tune_on_themes
@@ -25,7 +24,7 @@ def separation(model, labels):
 
 @pytest.mark.parametrize("bfloat16", [False, True])
 def test_tuning_separates_the_themes_of_unseen_texts(tiny_model, monkeypatch, bfloat16):
-    monkeypatch.setattr(loop, "_has_bfloat16", lambda _: bfloat16)
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: bfloat16)
     labels = [Label(x.text[:60], x.theme) for x in read_dataset(ROOT / "data/raw", Params()).labels]
     model = load_encoder(tiny_model)
     before = separation(model, labels[1::3])

@@ -1,9 +1,12 @@
 """The training loop and the loss that every kind of tuning shares."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import Any
 
 import torch
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
 from tqdm import trange
 
 from fewrank.errors import ModelError
@@ -34,7 +37,7 @@ def tune(
         optimizer, lambda step: min((step + 1) / warm_up, (steps - step) / max(1, steps - warm_up))
     )
     for _ in trange(steps, desc=title, disable=None):
-        with torch.autocast(device, torch.bfloat16, enabled=_has_bfloat16(device)):
+        with _fastest_precision(device):
             loss = next_loss()
         if not loss.isfinite():
             raise ModelError(f"{title} diverged. Lower its learning_rate in params.yaml.")
@@ -73,8 +76,29 @@ def contrastive_loss(logits: Tensor, gains: Tensor, negative: Tensor) -> Tensor:
     return losses.sum() / (totals > 0).sum().clamp(min=1)
 
 
-def _has_bfloat16(device: str) -> bool:
+@contextmanager
+def _fastest_precision(device: str) -> Iterator[None]:
+    """bf16 only where the processor has it: emulated, it is far slower than float32."""
     if device == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    # Emulated bf16 is far slower than float32.
-    return bool(torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
+        whole, partly = torch.cuda.is_bf16_supported(including_emulation=False), False
+    else:
+        whole = torch.cpu._is_amx_tile_supported()
+        partly = not whole and torch.cpu._is_avx512_bf16_supported()
+    attention = _Float32Attention() if partly else nullcontext()
+    with torch.autocast(device, torch.bfloat16, enabled=whole or partly), attention:
+        yield
+
+
+class _Float32Attention(TorchFunctionMode):
+    """Without AMX, torch's bf16 attention takes as long as the rest of a step."""
+
+    def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if function is not torch.nn.functional.scaled_dot_product_attention:
+            return function(*args, **kwargs or {})
+
+        def widened(value: Any) -> Any:
+            return value.float() if getattr(value, "dtype", None) == torch.bfloat16 else value
+
+        with torch.autocast("cpu", enabled=False):
+            named = {name: widened(value) for name, value in (kwargs or {}).items()}
+            return function(*map(widened, args), **named)
