@@ -21,6 +21,10 @@ class ModelTokenizer:
         # A "[SEP]" that a user wrote is text.
         self.backend.encode_special_tokens = True
 
+    def __deepcopy__(self, _: object) -> "ModelTokenizer":
+        """A copy of the backend would forget that special tokens are text."""
+        return self
+
     def bare(self, texts: Sequence[str]) -> list[Encoding]:
         """Every token of each text, with no prompt and no special tokens."""
         return list(self.backend.encode_batch(list(texts), add_special_tokens=False))

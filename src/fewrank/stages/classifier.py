@@ -14,6 +14,7 @@ from fewrank.stages.labelled import ThemeData
 from fewrank.storage import link_tree, write_json
 from fewrank.training.classifier import choose_recipe, fit_head, try_out
 from fewrank.training.head import names_describe_themes
+from fewrank.training.labelled import name_as_text
 
 _BARE_EVERY = 4
 
@@ -28,6 +29,8 @@ def run(artifacts: Artifacts, params: Params) -> None:
     recipe, step = choose_recipe(labelled.multi_label, params.classifier.whitening, *data.sample)
     held = labelled.held_out(params.seed)
     trial = try_out(recipe, (vectors, labelled.targets), held, data.sample)
+    if data.closeness:
+        trial = replace(trial, closeness=np.array(data.closeness, np.float32))
     head = fit_head(recipe, labelled, vectors, list(_further(artifacts, data, vectors)), trial)
     link_tree(artifacts.theme_encoder, artifacts.classifier)
     replace(head, parents=data.parents, columns=data.columns).save(artifacts.classifier)
@@ -49,7 +52,7 @@ def _further(
         bare = with_metadata(texts, [{}] * len(texts), data.columns, data.tuned.tokenizer)
         return data.tuned.encode(bare, "document")
 
-    names = without_metadata([name.replace("_", " ") for name in labelled.themes])
+    names = without_metadata([name_as_text(name) for name in labelled.themes])
     if names_describe_themes(names, vectors, labelled.targets):
         yield names, np.eye(len(names), dtype=np.float32)
     if data.columns:

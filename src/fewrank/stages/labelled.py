@@ -13,7 +13,10 @@ from fewrank.training.labelled import Labelled
 
 @dataclass
 class ThemeData:
-    """`texts` are the labels' texts behind their metadata `columns`."""
+    """`texts` are the labels' texts behind their metadata `columns`.
+
+    `closeness` is that of the tuning's rehearsal, and empty if it had none.
+    """
 
     labelled: Labelled
     parents: dict[str, str]
@@ -21,23 +24,23 @@ class ThemeData:
     texts: list[str]
     untuned: Encoder
     tuned: Encoder
+    closeness: list[float]
     seed: int
 
     @classmethod
     def open(cls, artifacts: Artifacts, seed: int) -> "ThemeData | None":
-        labels, plan = (
-            read_records(artifacts.training_labels, Label),
-            read_json(artifacts.theme_plan),
-        )
+        labels = read_records(artifacts.training_labels, Label)
         if not labels:
             return None
+        plan = read_json(artifacts.theme_plan)
         labelled, cache = Labelled.of(labels, plan["multi_label"]), artifacts.workspace.cache
-        untuned, tuned = (
-            Encoder(x, cache) for x in (artifacts.base_encoder, artifacts.theme_encoder)
-        )
+        untuned = Encoder(artifacts.base_encoder, cache)
+        tuned = Encoder(artifacts.theme_encoder, cache)
         texts = with_metadata(labelled.texts, labelled.metadata, plan["columns"], untuned.tokenizer)
         parents = {label.theme: label.parent for label in labels if label.parent}
-        return cls(labelled, parents, plan["columns"], texts, untuned, tuned, seed)
+        return cls(
+            labelled, parents, plan["columns"], texts, untuned, tuned, plan["closeness"], seed
+        )
 
     @cached_property
     def sample(self) -> tuple[Floats, Floats]:

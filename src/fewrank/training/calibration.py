@@ -1,14 +1,16 @@
 """Makes a head's probabilities mean what they say, and finds where its themes end."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 
 from fewrank.models.classifier import chances
 from fewrank.models.whitening import unit
 from fewrank.records import Floats, Rows
-from fewrank.training.head import Fit, log_loss, out_of_fold
+from fewrank.training.head import Fit, folds_of, log_loss, out_of_fold
 
 _UNFAMILIAR_SHARE = 0.05
 _FEWEST_TEXTS = 12
@@ -45,6 +47,23 @@ class Trial:
         if len(self.closeness) < _FEWEST_TEXTS:
             return -1.0
         return float(np.quantile(self.closeness, _UNFAMILIAR_SHARE))
+
+
+def rehearsed_closeness(
+    tuned_without: Callable[[NDArray[np.bool_]], Floats], targets: Floats
+) -> list[float]:
+    """How close unseen texts come to a theme after tuning, where no label can be spared for good.
+
+    `tuned_without` gives every text's vector, from an encoder that was not tuned on those marked.
+    """
+    folds, closeness = folds_of(targets), list[float]()
+    for fold in np.unique(folds[folds >= 0]):
+        held = folds == fold
+        vectors = tuned_without(held)
+        closeness += (vectors[held] @ centres(vectors[~held], targets[~held]).T).max(1).tolist()
+        if len(closeness) >= _FEWEST_TEXTS:
+            break
+    return closeness
 
 
 def centres(vectors: Floats, targets: Floats) -> Floats:

@@ -45,5 +45,12 @@ def weigh_filling(
     if not len(without):
         return Step(STEP, False, "not validated: no theme has two labels")
     folds = folds_of(targets)
-    scores = out_of_fold(filled, vectors, targets, folds)
-    return weigh_for_themes(STEP, hits(scores, targets[folds >= 0]), without)
+    found, own = without.copy(), folds[folds >= 0]
+    for fold in np.unique(own):
+        scores = out_of_fold(filled, vectors, targets, np.where(folds == fold, 0, -1))
+        found[own == fold] = hits(scores, targets[folds == fold])
+        tried = found[own <= fold], without[own <= fold]
+        # Once it is not ahead, the further generators are not worth their time.
+        if tried[0].sum() <= tried[1].sum():
+            break
+    return weigh_for_themes(STEP, *tried)

@@ -42,6 +42,11 @@ class Labelled:
             texts, metadata, themes, targets if multi_label else targets / counts, multi_label
         )
 
+    def labels(self, wanted: NDArray[np.bool_]) -> list[Label]:
+        """One for each theme of each `wanted` row."""
+        places = zip(*self.targets.nonzero(), strict=True)
+        return [Label(self.texts[row], self.themes[at]) for row, at in places if wanted[row]]
+
     def sample(self, seed: int) -> Rows:
         """The rows on which choices are cross-validated."""
         return np.sort(np.random.default_rng(seed).permutation(len(self.texts))[:_SAMPLE])
@@ -60,3 +65,7 @@ class Labelled:
         if count >= _FEWEST_HELD:
             held[spare[np.linspace(0, len(spare), count, endpoint=False).astype(int)]] = True
         return held
+
+
+def name_as_text(theme: str) -> str:
+    return theme.replace("_", " ")
