@@ -5,7 +5,7 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
 from itertools import chain, islice
@@ -45,8 +45,28 @@ def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
         yield batch
 
 
+def weighed_batches(
+    items: Iterable[Item], weight: Callable[[Item], int], limit: int
+) -> Iterator[list[Item]]:
+    """A batch ends with the item that takes its weight to `limit`."""
+    batch, total = [], 0
+    for item in items:
+        batch.append(item)
+        total += weight(item)
+        if total >= limit:
+            yield batch
+            batch, total = [], 0
+    if batch:
+        yield batch
+
+
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
+
+
+def read_json_or(path: Path, default: object) -> Any:
+    """For a file that nothing may have written yet."""
+    return read_json(path) if path.exists() else default
 
 
 def write_json(path: Path, value: object) -> None:

@@ -7,15 +7,11 @@ from pathlib import Path
 
 from fewrank.ingest.dates import DateReader
 from fewrank.ingest.frames import FILE, LINE, Account, BadRow, metadata_of, shards
-from fewrank.ingest.text import MAX_CELL_CHARACTERS
-from fewrank.ingest.validation import no_longer_than, present
+from fewrank.ingest.validation import present
 from fewrank.records import Document
 
 CONFLICT = "conflicting rows have this id"
 IDENTIFIED_TEXT_RULES = [present("id", "empty id"), present("text", "empty text")]
-_LENGTH_RULE = no_longer_than(
-    "text", MAX_CELL_CHARACTERS, f"text is over {MAX_CELL_CHARACTERS:,} characters"
-)
 _CONFLICTS = """
 CREATE INDEX ids ON rows (id);
 CREATE TABLE conflicts AS SELECT id FROM rows
@@ -33,8 +29,7 @@ class Documents:
         self._dates, self._rows = dates, sqlite3.connect("")
         self._rows.execute("CREATE TABLE rows (id TEXT, text TEXT, metadata TEXT, file, line)")
         for shard in shards(raw, account):
-            too_long = shard["text"].str.len().max() > MAX_CELL_CHARACTERS
-            rows = account.keep(shard, IDENTIFIED_TEXT_RULES + [_LENGTH_RULE] * bool(too_long))
+            rows = account.keep(shard, IDENTIFIED_TEXT_RULES)
             dates.learn(rows["date"].dropna().unique())
             filled = rows.columns[rows.notna().any()]
             self.metadata_names.update(filled.difference(["id", "text", FILE, LINE]))

@@ -7,14 +7,14 @@ from pathlib import Path
 import pandas as pd
 
 from fewrank.errors import DataError
-from fewrank.ingest.readers import read_rows
+from fewrank.ingest.readers import MAX_COLUMNS, Row, read_rows
 from fewrank.ingest.tables import LABELS, Table
 from fewrank.ingest.validation import Rule, broken_rows
-from fewrank.storage import batched
+from fewrank.storage import weighed_batches
 
 # Names that no heading can have, since headings are stripped.
 FILE, LINE = " file", " line"
-_SHARD_ROWS = 25_000
+_SHARD_CHARACTERS, _ROW_CHARACTERS = 25_000_000, 1000
 
 
 @dataclass(frozen=True, order=True)
@@ -59,11 +59,14 @@ def shards(raw: Path, account: Account) -> Iterator[pd.DataFrame]:
     for path in table.files(raw):
         name, seen = path.relative_to(raw).as_posix(), set[str]()
         account.files.append(name)
-        for rows in batched(read_rows(path, table), _SHARD_ROWS):
+        for rows in weighed_batches(read_rows(path, table), _size, _SHARD_CHARACTERS):
             account.read += len(rows)
             account.bad += [BadRow(name, line, row) for line, row in rows if isinstance(row, str)]
-            frame = pd.DataFrame([row for _, row in rows if isinstance(row, dict)], dtype="str")
-            seen.update(frame.columns)
+            records = [row for _, row in rows if isinstance(row, dict)]
+            seen.update(*records)
+            if len(seen) > MAX_COLUMNS:
+                raise DataError(f"{name} has over {MAX_COLUMNS:,} columns among its rows.")
+            frame = pd.DataFrame(records, dtype="str")
             lines = [line for line, row in rows if isinstance(row, dict)]
             yield _tidy(frame, table).assign(**{FILE: name, LINE: lines})
         missing = [column for column in table.required if column not in seen]
@@ -74,6 +77,11 @@ def shards(raw: Path, account: Account) -> Iterator[pd.DataFrame]:
                 f"{name} has no column {', '.join(missing)}; "
                 f"found: {', '.join(sorted(seen))[:200]}. {table.how_to_map(missing)}"
             )
+
+
+def _size(row: Row) -> int:
+    cells = row[1]
+    return _ROW_CHARACTERS + (sum(map(len, cells.values())) if isinstance(cells, dict) else 0)
 
 
 def whole(raw: Path, account: Account) -> pd.DataFrame:

@@ -21,6 +21,8 @@ Row: TypeAlias = tuple[int, dict[str, str] | str]
 
 MAX_COLUMNS = 1000
 MAX_NESTING = 100
+# Far more commas than the longest text holds.
+_MOST_SEPARATORS = 5_000_000
 _HEADER_WITHIN = 20
 _DELIMITERS = ",\t;|"
 
@@ -48,14 +50,25 @@ def _read_delimited(path: Path, table: Table) -> Iterator[Row]:
     return _under_header(_split(path, delimiter), path, table)
 
 
+def _row_lines(path: Path, separators: str) -> Iterator[str]:
+    """A parser would fill the memory with a line's values before they could be counted."""
+    for number, line in enumerate(read_lines(path), 1):
+        if len(line) > _MOST_SEPARATORS and sum(map(line.count, separators)) > _MOST_SEPARATORS:
+            raise DataError(
+                f"{path.name}, line {number}: over {_MOST_SEPARATORS:,} values. "
+                f"A row has at most {MAX_COLUMNS:,} columns."
+            )
+        yield line
+
+
 def _split(path: Path, delimiter: str) -> Iterator[tuple[int, Sequence[str]]]:
-    reader = csv.reader(read_lines(path), delimiter=delimiter, strict=True)
+    reader = csv.reader(_row_lines(path, delimiter), delimiter=delimiter, strict=True)
     line = 1
     try:
         for cells in reader:
             if len(cells) > MAX_COLUMNS and any(cells[MAX_COLUMNS:]):
                 raise DataError(f"{path.name}, line {line}: over {MAX_COLUMNS:,} columns.")
-            yield line, cells
+            yield line, cells[:MAX_COLUMNS]
             line = reader.line_num + 1
     except csv.Error as error:
         raise DataError(
@@ -95,7 +108,7 @@ _JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _
 
 
 def _read_json_lines(path: Path, table: Table) -> Iterator[Row]:
-    for number, line in enumerate(read_lines(path), 1):
+    for number, line in enumerate(_row_lines(path, ",["), 1):
         if line.strip():
             try:
                 yield number, _from_record(_JSON.decode(line), table)
@@ -176,6 +189,8 @@ def _from_record(record: object, table: Table) -> dict[str, str] | str:
     nested = record.pop("metadata") if isinstance(record.get("metadata"), dict) else {}
     values = nested | record
     cells = dict(zip(table.columns(values), map(_cell, values.values()), strict=True))
+    if max(map(len, cells.values()), default=0) > MAX_CELL_CHARACTERS:
+        return f"a cell is over {MAX_CELL_CHARACTERS:,} characters"
     try:
         "".join(cells.values()).encode()
     except UnicodeEncodeError:

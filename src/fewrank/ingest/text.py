@@ -33,6 +33,9 @@ def _encoding(path: Path) -> str:
             lambda: stream.read(_SAMPLE_BYTES) + stream.readline(_MAX_LINE_CHARACTERS), b""
         )
         sample = next((block for block in blocks if not block.isascii()), b"")
+        if stream.peek(1):
+            # Where a line was cut short, its last character may be too.
+            sample = sample.rstrip(bytes(range(128, 256)))
         # A sample of UTF-16 that ends at a line break lacks the second half of it.
         sample += b"\0" * (len(sample) % 2 and stream.peek(1)[:1] == b"\0")
     # Valid UTF-8 is UTF-8, however odd its characters look.

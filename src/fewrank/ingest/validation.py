@@ -27,11 +27,6 @@ def at_most(column: str, limit: int, reason: str) -> Rule:
     return Rule(expectations.ExpectColumnValuesToBeBetween(column=column, max_value=limit), reason)
 
 
-def no_longer_than(column: str, limit: int, reason: str) -> Rule:
-    lengths = expectations.ExpectColumnValueLengthsToBeBetween(column=column, max_value=limit)
-    return Rule(lengths, reason)
-
-
 def one_of(column: str, values: list[str], reason: str) -> Rule:
     return Rule(expectations.ExpectColumnValuesToBeInSet(column=column, value_set=values), reason)
 

@@ -1,6 +1,6 @@
 """Builds, changes and opens an index: a store of passages, with the statistics of their terms."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from fewrank.records import Document
 from fewrank.search.analysis import Analyzer
 from fewrank.search.bags import Bags, TermStatistics
 from fewrank.search.passages import split_passages
+from fewrank.storage import weighed_batches
 from fewrank.stores.base import Entry, Store
 from fewrank.stores.embedded import EmbeddedStore
 from fewrank.stores.embedded_writer import StoreWriter
@@ -62,25 +63,16 @@ class Indexer:
         writer = StoreWriter(folder)
         if without and (gone := writer.delete(without)):
             statistics = statistics.including(Bags.of(gone), -1)
-        for shard in self._shards(tqdm(documents, "Indexing", unit=" documents", disable=None)):
+        shown = tqdm(documents, "Indexing", unit=" documents", disable=None)
+        # A document takes memory however short it is.
+        room = _SHARD_CHARACTERS * self.machines
+        for shard in weighed_batches(shown, lambda document: len(document.text) + 100, room):
             entries = self._entries(shard)
             statistics = statistics.including(Bags.of([x for each in entries for x in each.terms]))
             writer.add(entries)
         writer.finish(self.exact_up_to)
         statistics.save(folder / _STATISTICS_FILE)
         return Index.open(folder)
-
-    def _shards(self, documents: Iterable[Document]) -> Iterator[list[Document]]:
-        shard, size = [], 0
-        for document in documents:
-            shard.append(document)
-            # A document takes memory however short it is.
-            size += len(document.text) + 100
-            if size >= _SHARD_CHARACTERS * self.machines:
-                yield shard
-                shard, size = [], 0
-        if shard:
-            yield shard
 
     def _entries(self, documents: Sequence[Document]) -> list[Entry]:
         split = split_passages(documents, self.encoder.tokenizer)
