@@ -96,10 +96,10 @@ def sources_digest(workspace: Workspace) -> str:
     return digest(*files_under(workspace.raw), *files_under(workspace.collected))
 
 
-def teaching_digest(workspace: Workspace) -> str:
+def teaching_digest(raw: Path, collected: Path) -> str:
     """Labels and judgments as they were written. Their records also change when a document goes."""
-    files = [file for table in (LABELS, QUERIES, JUDGMENTS) for file in table.files(workspace.raw)]
-    return digest(*files, *files_under(workspace.collected))
+    files = [file for table in (LABELS, QUERIES, JUDGMENTS) for file in table.files(raw)]
+    return digest(*files, *(file for file in files_under(collected) if file.stat().st_size))
 
 
 def files_under(path: Path) -> list[Path]:

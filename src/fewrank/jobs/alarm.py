@@ -9,7 +9,7 @@ import httpx
 from fewrank.errors import PassingError
 from fewrank.ingest.tables import teaching_digest
 from fewrank.params import Params
-from fewrank.storage import read_json, write_json
+from fewrank.storage import read_json_or, write_json
 from fewrank.workspace import Workspace
 
 _STATE_FILE = "alarms.json"
@@ -30,8 +30,8 @@ class Response:
 
 def respond(workspace: Workspace, params: Params, drifted: int) -> Response:
     """Retrain if there is anything new to learn from. The two responses cool down apart."""
-    learned = read_json(workspace.verdict).get("teaching") if workspace.verdict.exists() else None
-    retrain = teaching_digest(workspace) != learned
+    learned = read_json_or(workspace.verdict, {}).get("teaching")
+    retrain = teaching_digest(workspace.raw, workspace.collected) != learned
     last = _times(workspace).get("retrain" if retrain else "queue", 0)
     due = time.time() - last >= params.monitor.cool_down_hours * 3600
     if not retrain:
@@ -60,5 +60,4 @@ def call_webhook(facts: dict[str, object]) -> None:
 
 
 def _times(workspace: Workspace) -> dict[str, float]:
-    file = workspace.logs / _STATE_FILE
-    return dict(read_json(file)) if file.exists() else {}
+    return dict(read_json_or(workspace.logs / _STATE_FILE, {}))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from fewrank.activity.queries import QueryLog
 from fewrank.errors import DataError, ParamsError
@@ -14,7 +15,7 @@ from fewrank.judge.selection import FEWEST_CASES, Case, Cases, agreement, choose
 from fewrank.params import Judge, Params
 from fewrank.records import Query, plain_text
 from fewrank.releases.live import LiveRelease, OpenRelease
-from fewrank.storage import write_json
+from fewrank.storage import read_json_or, write_json
 from fewrank.training.lessons import first_by_group
 from fewrank.workspace import Workspace
 
@@ -40,10 +41,8 @@ def judge(workspace: Workspace, params: Params) -> Outcome:
     if settings.model is None:
         raise ParamsError("The judge is off. Name a model as judge.model in params.yaml.")
     release, judged = LiveRelease(workspace).current(), judged_queries(workspace)
-    cases, log = (
-        cases_of(release, judged.values()),
-        QueryLog(workspace.logs, params.serve.keep_days),
-    )
+    cases = cases_of(release, judged.values())
+    log = QueryLog(workspace.logs, params.serve.keep_days)
     account, top = Account(settings.max_calls), top_grade(judged, params.relevant_grade)
     grader, teacher = (
         Grader(
@@ -72,10 +71,17 @@ def judge(workspace: Workspace, params: Params) -> Outcome:
     except OutOfCalls as reason:
         outcome.stopped = str(reason)
     outcome.graded, outcome.counts = len(grades), dict(account.counts)
-    write_json(
-        workspace.model_grades, {"kind": "model-labelled", **vars(outcome), "grades": grades}
-    )
+    _save(workspace.model_grades, outcome, grades)
     return outcome
+
+
+def _save(file: Path, outcome: Outcome, grades: list[dict[str, Any]]) -> None:
+    """A run that stopped early adds to the same model's earlier grades."""
+    earlier = read_json_or(file, {})
+    if outcome.stopped and earlier.get("model") == outcome.model:
+        latest = {(x["query"], x["document_id"]): x for x in [*earlier["grades"], *grades]}
+        grades = list(latest.values())
+    write_json(file, {"kind": "model-labelled", **vars(outcome), "grades": grades})
 
 
 def cases_of(release: OpenRelease, queries: Iterable[Query]) -> Cases:

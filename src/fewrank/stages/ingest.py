@@ -25,6 +25,7 @@ def run(artifacts: Artifacts, params: Params) -> None:
     artifacts.collected.touch()
     if workspace.collected.exists():
         shutil.copyfile(workspace.collected, artifacts.collected)
+    write_json(artifacts.teaching, teaching_digest(raw, artifacts.collected))
     dataset = read_dataset(raw, params, read_collected(artifacts.collected))
     write_table(artifacts.bad_rows, ["file", "line", "reason"], map(vars, dataset.bad_rows))
     if dataset.problems or dataset.language is None:
@@ -43,7 +44,6 @@ def run(artifacts: Artifacts, params: Params) -> None:
         write_records(queries, Query, [each for each in dataset.queries if each.split in splits])
     write_json(artifacts.language, vars(dataset.language))
     write_json(artifacts.summary, dataset.summary() | {"bad_rows": len(dataset.bad_rows)})
-    write_json(artifacts.teaching, teaching_digest(workspace))
     judged = {key for query in dataset.queries if query.split != "test" for key in query.grades}
     texts = [each.text for each in dataset.documents.named(judged).values()]
     write_json(artifacts.judged_documents, digest(salt=repr([bool(dataset.documents), texts])))

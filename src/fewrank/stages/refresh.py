@@ -8,9 +8,9 @@ from fewrank.ingest.tables import sources_digest
 from fewrank.params import Params
 from fewrank.records import Document
 from fewrank.releases.registry import changing, live_record, release_of
-from fewrank.releases.release import Corpus
+from fewrank.releases.release import LAYOUT, Corpus
 from fewrank.releases.switching import follow_corpus, tidy_store
-from fewrank.storage import read_json, write_json, write_records
+from fewrank.storage import read_json_or, write_json, write_records
 from fewrank.workspace import Workspace
 
 _LAST_REFRESH = ".refreshed.json"
@@ -23,9 +23,9 @@ def refresh(workspace: Workspace, params: Params) -> bool:
         record, corpus = live_record(state), None
         whole = release_of(workspace, record).is_whole(contents=False)
         state.weaviate = store_settings(params)
-        read = [sources_digest(workspace), params.model_dump(include={"ingest", "index"})]
+        read = [LAYOUT, sources_digest(workspace), params.model_dump(include={"ingest", "index"})]
         # Reading a large corpus takes far longer than hashing it.
-        known = whole and memo.exists() and read_json(memo) == [*read, record.index]
+        known = whole and read_json_or(memo, None) == [*read, record.index]
         if record.index and not known:
             corpus = Corpus(_read_documents(workspace, params, Path(scratch)), **vars(params.index))
         release = follow_corpus(workspace, state, record, corpus)
