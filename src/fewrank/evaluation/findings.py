@@ -1,6 +1,6 @@
 """Compares the runs of several systems on the test queries."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,7 @@ from fewrank.evaluation.metrics import novel, score_run
 from fewrank.records import Query, Run
 
 CANDIDATE = "Candidate"
-_MOVERS = 8
+_MOVERS = 10
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class SystemScores:
 
 @dataclass(frozen=True)
 class Mover:
-    """A query, with its nDCG@10 under the best untuned system and under the candidate."""
+    """A query, with its nDCG@10 under two systems, or at two times."""
 
     text: str
     before: float
@@ -75,10 +75,17 @@ def compare(
         )
         for name, own in ndcgs.items()
     ]
-    movers = sorted(
-        map(Mover, (query.text for query in tested), ndcgs[best], ndcgs[CANDIDATE]),
+    gained, lost = movers(tested, ndcgs[best], ndcgs[CANDIDATE])
+    return Findings(systems, best, len(tested), int(is_novel.sum()), gained, lost)
+
+
+def movers(
+    queries: Sequence[Query], before: Iterable[float], after: Iterable[float]
+) -> tuple[list[Mover], list[Mover]]:
+    """The queries that gained most, and those that lost most."""
+    ordered = sorted(
+        map(Mover, (query.text for query in queries), before, after),
         key=lambda mover: mover.after - mover.before,
     )
-    gained = [mover for mover in movers[::-1][:_MOVERS] if mover.after > mover.before]
-    lost = [mover for mover in movers[:_MOVERS] if mover.after < mover.before]
-    return Findings(systems, best, len(tested), int(is_novel.sum()), gained, lost)
+    gained = [mover for mover in ordered[::-1][:_MOVERS] if mover.after > mover.before]
+    return gained, [mover for mover in ordered[:_MOVERS] if mover.after < mover.before]

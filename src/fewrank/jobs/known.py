@@ -8,7 +8,7 @@ from fewrank.activity.queries import QueryLog
 from fewrank.judge.queue import Subject
 from fewrank.records import COLLECTED, Query, plain_text
 from fewrank.stages.artifacts import Artifacts
-from fewrank.storage import read_json, read_records
+from fewrank.storage import read_json_or, read_records
 from fewrank.workspace import Workspace
 
 _LOGGED = 1000
@@ -39,9 +39,7 @@ def top_grade(queries: dict[str, Query], relevant_grade: int) -> int:
 def subjects(workspace: Workspace, log: QueryLog) -> list[Subject]:
     """Logged and judged queries, those that deserve a grade most first."""
     judged, asked = judged_queries(workspace), log.asked(_LOGGED)
-    drifted = set(
-        map(plain_text, read_json(workspace.drifted) if workspace.drifted.exists() else [])
-    )
+    drifted = set(map(plain_text, read_json_or(workspace.drifted, [])))
     found = {plain: Subject(query.text, query.grades) for plain, query in judged.items()}
     for each in asked:
         plain = plain_text(each.text)

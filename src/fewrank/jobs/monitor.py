@@ -8,18 +8,19 @@ import pandas as pd
 from filelock import FileLock
 
 from fewrank.activity.queries import Asked, QueryLog
+from fewrank.evaluation.findings import movers
 from fewrank.evaluation.metrics import score_run
 from fewrank.jobs.known import judged_queries
 from fewrank.monitoring.assessment import Evidence, assess, relevance_table
 from fewrank.monitoring.drift import FEWEST_ROWS, store_snapshots
-from fewrank.monitoring.report import Findings, theme_shares, worsened
+from fewrank.monitoring.report import Findings, theme_shares
 from fewrank.monitoring.signals import describe_documents, describe_queries
 from fewrank.params import Params
 from fewrank.records import COLLECTED, Query, plain_text
 from fewrank.releases.arrivals import sample_documents
 from fewrank.releases.live import OpenRelease
 from fewrank.releases.registry import live_record, read_state, release_of
-from fewrank.storage import read_json, write_json
+from fewrank.storage import read_json_or, write_json
 from fewrank.workspace import Workspace
 
 REPORT_FILE, FINDINGS_FILE = "monitor.html", "monitor.json"
@@ -31,10 +32,8 @@ def monitor(workspace: Workspace, params: Params) -> Findings:
     record = live_record(read_state(workspace))
     release = OpenRelease(release_of(workspace, record), workspace.cache)
     searcher, classifier, reference = release.searcher, release.classifier, release.reference
-    log, trained = (
-        QueryLog(workspace.logs, params.serve.keep_days),
-        {*map(plain_text, reference.trained)},
-    )
+    log = QueryLog(workspace.logs, params.serve.keep_days)
+    trained = {*map(plain_text, reference.trained)}
     windows = _windows(release, log, datetime.fromisoformat(record.promoted_at).timestamp(), params)
     usual, recent = (describe_queries(searcher, classifier, side, trained) for side in windows)
     old, new = sample_documents(release.release, _MOST_ROWS)
@@ -43,10 +42,8 @@ def monitor(workspace: Workspace, params: Params) -> Findings:
         described = [describe_documents(searcher, classifier, side) for side in (old, new)]
         documents = described[0], described[1]
 
-    judged, known = (
-        judged_queries(workspace),
-        trained | {plain_text(x.text) for x in reference.queries},
-    )
+    judged = judged_queries(workspace)
+    known = trained | {plain_text(x.text) for x in reference.queries}
     newly_judged = [query for plain, query in judged.items() if plain not in known][-_MOST_ROWS:]
     tables = {
         "reference": relevance_table(reference.scores),
@@ -65,7 +62,7 @@ def monitor(workspace: Workspace, params: Params) -> Findings:
         assessment.checks,
         {name: {"queries": len(x), **x.mean().to_dict()} for name, x in tables.items() if len(x)},
         assessment.strange,
-        worsened([query.text for query in reference.queries], *ndcgs),
+        movers(reference.queries, *ndcgs)[1],
         theme_shares(usual, recent),
     )
     with FileLock(workspace.logs / ".monitor.lock"):
@@ -112,8 +109,7 @@ def _relevance(
 def _model_labelled(workspace: Workspace, judged: dict[str, Query]) -> list[Query]:
     """The model grades only what people have not, so theirs fill the gaps."""
     grades: dict[str, dict[str, int]] = defaultdict(dict)
-    file = workspace.model_grades
-    for row in read_json(file)["grades"] if file.exists() else ():
+    for row in read_json_or(workspace.model_grades, {}).get("grades", []):
         grades[row["query"]][row["document_id"]] = row["grade"]
     return [
         Query(COLLECTED + text, text, own | (judged[plain].grades if plain in judged else {}))
@@ -124,7 +120,7 @@ def _model_labelled(workspace: Workspace, judged: dict[str, Query]) -> list[Quer
 
 def _write(workspace: Workspace, findings: Findings) -> None:
     file = workspace.logs / "history.json"
-    history = [*(read_json(file) if file.exists() else []), findings.trend_point()]
+    history = [*read_json_or(file, []), findings.trend_point()]
     write_json(file, history)
     write_json(workspace.drifted, findings.drifted_queries)
     write_json(workspace.logs / FINDINGS_FILE, asdict(findings))

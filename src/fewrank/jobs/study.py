@@ -9,7 +9,7 @@ from fewrank.errors import DataError
 from fewrank.ingest.dataset import read_dataset
 from fewrank.ingest.requests import read_pairs
 from fewrank.ingest.tables import files_under
-from fewrank.models.defaults import default_models
+from fewrank.models.defaults import encoder_named
 from fewrank.params import Params
 from fewrank.storage import write_json
 from fewrank.study.comparison import Material, outcomes
@@ -35,11 +35,7 @@ def study(
 ) -> list[dict[str, object]]:
     """A row of figures for each encoder, pooling and whitening. With no encoder, the default."""
     material, multilingual = _material(workspace, params, pairs)
-    usual = (
-        default_models(multilingual)[0]
-        if params.models.encoder == "auto"
-        else params.models.encoder
-    )
+    usual = encoder_named(params.models.encoder, multilingual)
     embedders = [
         Embedder(x, poolings, endpoint, workspace.cache / "study") for x in encoders or [usual]
     ]
@@ -69,9 +65,8 @@ def _material(workspace: Workspace, params: Params, file: Path | None) -> tuple[
     if queries or not labels:
         documents |= {each.id: each for each in dataset.documents.sample(_MOST_TEXTS)}
     labelled = Labelled.of(labels, multi_label=False) if labels else None
-    return _enough(
-        Material(labelled, pairs, queries, [*documents.values()])
-    ), dataset.language.multilingual
+    material = _enough(Material(labelled, pairs, queries, [*documents.values()]))
+    return material, dataset.language.multilingual
 
 
 def _enough(material: Material) -> Material:

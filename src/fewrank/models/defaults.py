@@ -1,11 +1,17 @@
 """The pretrained models that `auto` stands for."""
 
 
-def default_models(multilingual: bool) -> tuple[str, str]:
-    """An encoder and a reranker."""
+def encoder_named(setting: str, multilingual: bool) -> str:
+    if setting != "auto":
+        return setting
     if multilingual:
-        return (
-            "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-            "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1",
-        )
-    return "sentence-transformers/all-MiniLM-L6-v2", "cross-encoder/ms-marco-MiniLM-L6-v2"
+        return "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    return "sentence-transformers/all-MiniLM-L6-v2"
+
+
+def reranker_named(setting: str, multilingual: bool) -> str:
+    if setting != "auto":
+        return setting
+    if multilingual:
+        return "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
+    return "cross-encoder/ms-marco-MiniLM-L6-v2"

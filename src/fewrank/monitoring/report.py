@@ -49,11 +49,6 @@ class Findings:
         return render(__file__, **vars(self), history=history, trends=_TRENDS, metrics=metrics)
 
 
-def worsened(texts: Sequence[str], before: Sequence[float], now: Sequence[float]) -> list[Mover]:
-    movers = sorted(map(Mover, texts, before, now), key=lambda mover: mover.after - mover.before)
-    return [mover for mover in movers[:_SHOWN] if mover.after < mover.before]
-
-
 def theme_shares(reference: Described, current: Described) -> list[tuple[str, float, float]]:
     """The themes whose share of the queries moved most, with their share before and now."""
     old, new = (Counter(side.signals.get("query_theme", [])) for side in (reference, current))

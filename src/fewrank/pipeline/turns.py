@@ -4,7 +4,7 @@ import time
 
 from filelock import FileLock
 
-from fewrank.storage import read_json, write_json
+from fewrank.storage import read_json_or, write_json
 from fewrank.workspace import Workspace
 
 
@@ -13,7 +13,7 @@ def take_turn(workspace: Workspace, job: str, due: float) -> bool:
     workspace.logs.mkdir(exist_ok=True)
     file = workspace.logs / "turns.json"
     with FileLock(workspace.logs / ".turns.lock"):
-        started = read_json(file) if file.exists() else {}
+        started = read_json_or(file, {})
         if started.get(job, 0) > due:
             return False
         write_json(file, started | {job: time.time()})

@@ -8,10 +8,10 @@ from pathlib import Path
 from fewrank.records import Document
 from fewrank.releases.release import CORPUS_FILE, FILES_FILE, LAYOUT, Corpus, Release
 from fewrank.search.bundle import Bundle
-from fewrank.storage import copy_tree, read_json, stream_records, write_json
+from fewrank.storage import copy_tree, read_json_or, stream_records, write_json
 from fewrank.stores.embedded import EmbeddedStore
 
-_LAYOUT_FILE = "layout.json"
+LAYOUT_FILE = "layout.json"
 # Past this share of changed or deleted documents, an index is built afresh from cached vectors.
 _REBUILT_FROM = 0.3
 
@@ -23,7 +23,7 @@ def index_corpus(bundle: Bundle, corpus: Corpus, folder: Path, release: Release 
         earlier = release.folder / release.index
     layout = {"layout": LAYOUT, "models": bundle.indexing_hash()}
     wanted, changed = stream_records(documents, Document), list[str]()
-    if earlier and _layout(earlier) == layout:
+    if earlier and read_json_or(earlier / LAYOUT_FILE, None) == layout:
         store = EmbeddedStore(earlier)
         room = max(0, int((_REBUILT_FROM - store.deleted_share) * store.documents))
         ids = list(islice(changed_ids(earlier / CORPUS_FILE, documents), room + 1))
@@ -35,7 +35,7 @@ def index_corpus(bundle: Bundle, corpus: Corpus, folder: Path, release: Release 
             wanted = (document for document in wanted if document.id in again)
     indexer = bundle.indexer(corpus.exact_up_to, corpus.workers, corpus.gpus_per_worker)
     indexer.build(wanted, folder, without=changed)
-    write_json(folder / _LAYOUT_FILE, layout)
+    write_json(folder / LAYOUT_FILE, layout)
 
 
 def changed_ids(old: Path, new: Path) -> Iterator[str]:
@@ -45,7 +45,3 @@ def changed_ids(old: Path, new: Path) -> Iterator[str]:
         first, *others = versions
         if others != [first]:
             yield key
-
-
-def _layout(folder: Path) -> object:
-    return read_json(folder / _LAYOUT_FILE) if (folder / _LAYOUT_FILE).exists() else None

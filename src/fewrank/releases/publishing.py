@@ -13,7 +13,7 @@ from fewrank.releases.indexing import changed_ids
 from fewrank.releases.registry import State
 from fewrank.releases.release import CORPUS_FILE, Release
 from fewrank.search.index import load_statistics
-from fewrank.storage import read_json, write_json
+from fewrank.storage import read_json, read_json_or, write_json
 from fewrank.stores.embedded import EmbeddedStore
 from fewrank.stores.weaviate import catalogue, importing
 from fewrank.workspace import Workspace
@@ -53,9 +53,8 @@ def publish(
 
 
 def is_whole(release: Release) -> bool:
-    return bool(release.collection) and importing.count(str(release.collection)) == _passages(
-        release
-    )
+    name = release.collection
+    return name is not None and importing.count(name) == _passages(release)
 
 
 def tidy(workspace: Workspace, state: State) -> None:
@@ -78,7 +77,7 @@ def _update(workspace: Workspace, release: Release, before: Release, shape: obje
         # A clone, or a workspace that was moved, searches another's collection but never writes.
         return release.index == before.index and is_whole(before)
     journal = _journal(workspace, name)
-    facts = read_json(journal) if journal.exists() else {}
+    facts = read_json_or(journal, {})
     if facts.get("shape") != shape or "touched" not in facts:
         return False
     touched = facts["touched"]

@@ -8,6 +8,11 @@ _VECTOR = Recipe(vector_weight=1, rerank_depth=0)
 _HYBRID = Recipe(rerank_depth=0)
 
 
+def plain_hybrid(searcher: Searcher) -> Searcher:
+    """With nothing learned after its encoder, and no reranking."""
+    return replace(searcher, recipe=_HYBRID, ranker=None, memory=None)
+
+
 def untuned_systems(base: Searcher) -> dict[str, Searcher]:
     """What a team could assemble from the same pretrained models without any judgments."""
     recipes = {
@@ -30,7 +35,7 @@ def added_steps(candidate: Searcher, themed: Searcher | None, tuned: bool) -> di
 
     `themed` has the encoder tuned on themes alone. `tuned` says that the candidate's is tuned.
     """
-    plain = replace(candidate, ranker=None, memory=None)
+    plain = plain_hybrid(candidate)
     systems = {}
     if themed:
         systems["Encoder tuned on themes"] = replace(themed, recipe=_VECTOR)
@@ -39,7 +44,7 @@ def added_steps(candidate: Searcher, themed: Searcher | None, tuned: bool) -> di
         if plain.reranker:
             reranked = Recipe(vector_weight=1, rerank_weight=1)
             systems["Tuned encoder + reranker"] = replace(plain, recipe=reranked)
-        systems["Tuned hybrid"] = replace(plain, recipe=_HYBRID)
+        systems["Tuned hybrid"] = plain
     if candidate.ranker and candidate.recipe.rerank_depth:
         systems["Learned ranker, no reranker"] = replace(candidate, recipe=_HYBRID)
     return systems

@@ -32,11 +32,8 @@ class Bundle:
         return Classifier.load(self.classifier, self.cache) if has_model(self.classifier) else None
 
     def indexer(self, exact_up_to: int, workers: str = "local", gpus: float = 0) -> Indexer:
-        encoder, classifier = (
-            Encoder(self.encoder, self.cache, self.whitening),
-            self.load_classifier(),
-        )
-        machines = 1
+        encoder = Encoder(self.encoder, self.cache, self.whitening)
+        classifier, machines = self.load_classifier(), 1
         if workers == "ray":
             from fewrank.models.cluster import cluster_cores, over_ray
 

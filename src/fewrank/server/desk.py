@@ -17,7 +17,7 @@ from fewrank.params import Params
 from fewrank.records import Result
 from fewrank.releases.live import FilterValues, LiveRelease, OpenRelease
 from fewrank.releases.registry import read_state, release_of
-from fewrank.search.searcher import Recipe
+from fewrank.search.ablation import plain_hybrid
 from fewrank.workspace import Workspace
 
 UNTRAINED = "untrained"
@@ -46,10 +46,7 @@ class Desk:
             if release in (None, live.id):
                 return live.id, live.searcher.search(*request)
             if release == UNTRAINED:
-                plain = replace(
-                    live.searcher, recipe=Recipe(rerank_depth=0), ranker=None, memory=None
-                )
-                return UNTRAINED, plain.search(*request)
+                return UNTRAINED, plain_hybrid(live.searcher).search(*request)
             record = read_state(self.workspace).record(release)
             if record is None:
                 raise QueryError(f"There is no release {release}. Search again without one.")

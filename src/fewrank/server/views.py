@@ -31,7 +31,8 @@ async def results(desk: SharedDesk, asked: Annotated[SearchRequest, Query()]) ->
         release, found = page_of(desk, asked)
         query = judged_queries(desk.workspace).get(plain_text(asked.q))
         themes = read_collected(desk.workspace.collected).themes
-        cards = [_card(desk, asked.q, x, query.grades if query else {}, themes) for x in found]
+        live, grades = desk.live.current(), query.grades if query else {}
+        cards = [_card(live, asked.q, x, grades, themes) for x in found]
         return {"release": release, "results": cards}
 
     return await desk.work(answer)
@@ -56,9 +57,13 @@ def choices(desk: SharedDesk) -> dict[str, Any]:
 
 
 def _card(
-    desk: Desk, query: str, result: Result, grades: Mapping[str, int], themes: Mapping[str, str]
+    live: OpenRelease,
+    query: str,
+    result: Result,
+    grades: Mapping[str, int],
+    themes: Mapping[str, str],
 ) -> dict[str, Any]:
-    pieces = desk.live.current().searcher.analyzer.marked(result.text, query)
+    pieces = live.searcher.analyzer.marked(result.text, query)
     known = {"grade": grades.get(result.id), "theme": themes.get(result.id, result.theme)}
     return asdict(result) | known | {"query": query, "pieces": pieces}
 
@@ -76,12 +81,12 @@ def _queue(desk: Desk) -> list[dict[str, Any]]:
             break
     themes = read_collected(desk.workspace.collected).themes
     cards = [
-        _card(desk, x.query, shown[x.query, x.document_id], {}, themes) | {"reason": x.reason}
+        _card(live, x.query, shown[x.query, x.document_id], {}, themes) | {"reason": x.reason}
         for x in sorted(wanted, key=lambda each: -each.worth)[:_QUEUE]
     ]
     doubtful = _doubtful(live, [*{x.id: x for x in shown.values() if x.id not in themes}.values()])
     return cards + [
-        _card(desk, "", x, {}, {}) | {"reason": "Its theme is uncertain"} for x in doubtful
+        _card(live, "", x, {}, {}) | {"reason": "Its theme is uncertain"} for x in doubtful
     ]
 
 

@@ -1,13 +1,15 @@
 """Opens the models that the stages have made so far."""
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 from tempfile import mkdtemp
 from zlib import crc32
 
+from fewrank.models.transformer import Encoder
 from fewrank.records import Document, Query
+from fewrank.search.analysis import Analyzer
 from fewrank.search.bundle import Bundle
+from fewrank.search.index import Indexer
 from fewrank.search.searcher import Searcher
 from fewrank.stages.artifacts import Artifacts
 from fewrank.storage import read_json, read_records, stream_records
@@ -59,10 +61,13 @@ def trial_searcher(
     `themes` has the unlabelled documents classified, which only the ranker needs. `whole` indexes
     every document, and not only those for training.
     """
-    bundle = replace(candidate_bundle(artifacts), encoder=encoder, whitening=whitening)
-    if not themes:
-        bundle = replace(bundle, classifier=Path(scratch))
-    indexer = bundle.indexer(sys.maxsize)
+    bundle = candidate_bundle(artifacts)
+    indexer = Indexer(
+        Encoder(encoder, bundle.cache, whitening),
+        Analyzer(bundle.language),
+        bundle.load_classifier() if themes else None,
+        exact_up_to=sys.maxsize,
+    )
     documents = (
         stream_records(artifacts.documents, Document) if whole else training_documents(artifacts)
     )

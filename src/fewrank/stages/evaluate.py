@@ -98,10 +98,8 @@ def _themes(artifacts: Artifacts, seed: int) -> ThemeFindings | None:
             else "cross-validated labels, with the untuned encoder"
         )
         return ThemeFindings({}, {}, confusion(validation["pairs"]), where)
-    labelled, tuned = (
-        data.labelled,
-        Classifier.load(artifacts.classifier, artifacts.workspace.cache),
-    )
+    labelled = data.labelled
+    tuned = Classifier.load(artifacts.classifier, artifacts.workspace.cache)
     vectors = data.untuned.encode(data.texts, "document")
     weights = HeadRecipe(**validation["recipe"])(vectors, labelled.targets)
     head = Head(labelled.themes, weights, labelled.multi_label, data.parents, data.columns)

@@ -1,7 +1,7 @@
 """Indexes the documents with the candidate's encoder."""
 
 from fewrank.params import Params
-from fewrank.releases.indexing import index_corpus
+from fewrank.releases.indexing import LAYOUT_FILE, index_corpus
 from fewrank.releases.registry import read_state, release_of
 from fewrank.releases.release import Corpus
 from fewrank.stages.artifacts import Artifacts, leave_empty
@@ -13,7 +13,7 @@ def run(artifacts: Artifacts, params: Params) -> None:
     workspace = artifacts.workspace
     if not artifacts.has_documents:
         leave_empty(artifacts.index, "There are no documents.")
-        write_json(artifacts.index / "layout.json", None)
+        write_json(artifacts.index / LAYOUT_FILE, None)
         return
     corpus = Corpus(artifacts.documents, **vars(params.index))
     state = read_state(workspace)
