@@ -17,6 +17,7 @@ from threading import Thread
 
 import httpx
 import psutil
+from hypothesis import settings
 from ruamel.yaml import YAML
 
 from fewrank import open as open_workspace
@@ -30,6 +31,7 @@ from fewrank.stages.artifacts import STAGES, Artifacts
 from fewrank.storage import read_json, write_json
 
 ROOT = Path(__file__).parents[1]
+SEEDED = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 TEXTS = [
     "The landlord kept the deposit after the tenancy ended.",
     "A nurse was dismissed for reporting unsafe staffing levels.",

@@ -3,7 +3,10 @@ import random
 
 import pytest
 import pytrec_eval
+from hypothesis import given
+from hypothesis import strategies as some
 from scipy.stats import ttest_rel
+from support import SEEDED
 
 from fewrank.errors import DataError
 from fewrank.evaluation.comparison import paired_difference
@@ -57,6 +60,29 @@ def test_metrics_agree_with_trec_eval_on_a_written_run_with_ties(relevant_grade)
     ours = score_run(run, queries, relevant_grade)
     for metric, name in TREC_NAMES.items():
         assert ours[metric] == pytest.approx([theirs[query.id][name] for query in queries])
+
+
+DOCUMENTS = some.sampled_from("abcdefghijklmnop")
+
+
+@SEEDED
+@given(some.dictionaries(DOCUMENTS, some.integers(0, 4)), some.lists(DOCUMENTS, unique=True))
+def test_no_ranking_beats_the_order_of_the_grades(grades, ranking):
+    query, ideal = Query("q", "", grades), sorted(grades, key=grades.get, reverse=True)
+    found, best = (score_query(each, query, relevant_grade=1) for each in (ranking, ideal))
+    assert all(0 <= found[metric] <= best[metric] + 1e-9 <= 1.001 for metric in TREC_NAMES)
+    assert best["ndcg_at_10"] == any(grades.values())
+
+
+@SEEDED
+@given(some.dictionaries(DOCUMENTS, some.integers(0, 4)), some.lists(DOCUMENTS, unique=True))
+def test_an_unjudged_result_on_top_never_helps(grades, ranking):
+    query = Query("q", "", grades)
+    plain, pushed = (score_query(x, query, relevant_grade=2) for x in (ranking, ["new", *ranking]))
+    assert all(
+        pushed[metric] <= plain[metric] for metric in ("success_at_5", "precision_at_5", "mrr")
+    )
+    assert pushed["ndcg_at_10"] < plain["ndcg_at_10"] or plain["ndcg_at_10"] == 0
 
 
 def test_an_id_with_a_space_cannot_corrupt_a_run():

@@ -4,9 +4,9 @@ import unicodedata
 from datetime import date, timedelta
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as some
-from support import ROOT, read_csv, write_csv
+from support import ROOT, SEEDED, read_csv, write_csv
 
 from fewrank.activity import collected
 from fewrank.errors import DataError, QueryError
@@ -16,8 +16,6 @@ from fewrank.ingest.readers import read_rows
 from fewrank.ingest.splits import assign_splits
 from fewrank.ingest.tables import DOCUMENTS
 from fewrank.params import Ingest, Params
-
-SEEDED = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 
 
 def records(raw, params=None, gathered=None):
@@ -102,6 +100,32 @@ def test_rows_past_the_limits_are_refused(tmp_path):
         list(read_rows(tmp_path / "d.csv", DOCUMENTS))
     with pytest.raises(DataError, match="line of over 100 characters"):
         list(text_files.read_lines(tmp_path / "d.csv", limit=100))
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "repeated", "cause"),
+    [
+        ("documents.csv", "id,text\n1,x", ",a", "line 2: over 5,000,000 values"),
+        ("documents.jsonl", '{"id": 1, "text": [', "[],", "line 1: over 5,000,000 values"),
+    ],
+)
+def test_a_vast_row_is_refused_before_it_is_parsed(tmp_path, name, start, repeated, cause):
+    (tmp_path / name).write_text(start + repeated * 6_000_000)
+    with pytest.raises(DataError, match=cause):
+        records(tmp_path)
+
+
+def test_rows_that_each_bring_a_new_column_are_refused(tmp_path):
+    rows = ({"id": n, "text": "x", f"note {n}": 1} for n in range(1000))
+    (tmp_path / "documents.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    with pytest.raises(DataError, match="over 1,000 columns among its rows"):
+        records(tmp_path)
+
+
+def test_a_cell_past_the_limit_is_set_aside(tmp_path):
+    (tmp_path / "d.jsonl").write_text(json.dumps({"id": 1, "text": "x" * 20_000_001}))
+    [(_, reason)] = read_rows(tmp_path / "d.jsonl", DOCUMENTS)
+    assert reason == "a cell is over 20,000,000 characters"
 
 
 @pytest.mark.parametrize(("count", "held"), [(499, 0), (600, 50), (2000, 60)])

@@ -139,6 +139,8 @@ def test_only_a_model_that_agrees_with_people_grades_and_only_for_monitoring(wor
         taught = judged(teacher=None, max_calls=1000)
         assert (taught.agreement, taught.demonstrations, taught.graded) == (1, 2, 10)
         assert judged().counts == {}
+        log_queries(workspace, ["a wind farm"])
+        assert judged(max_calls=0).stopped
     assert read_json(workspace.model_grades)["kind"] == "model-labelled"
     assert not workspace.collected.exists()
     relevance = monitor(workspace, load_params(workspace.params)).relevance

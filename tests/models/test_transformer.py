@@ -3,9 +3,10 @@ import pytest
 import torch
 from sentence_transformers import CrossEncoder, SentenceTransformer
 from support import TEXTS
+from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
 from fewrank.errors import ModelError
-from fewrank.models.transformer import Encoder
+from fewrank.models.transformer import Encoder, Reranker
 from fewrank.training import export as exporting
 from fewrank.training.trainable import load_encoder, load_reranker
 
@@ -34,6 +35,34 @@ def test_the_reranker_agrees_with_sentence_transformers(reranker):
     expected = CrossEncoder(str(reranker.folder)).predict(pairs, activation_fn=torch.nn.Identity())
     assert reranker.score(pairs[0][0], TEXTS) == pytest.approx(expected, abs=0.5)
     assert np.isfinite(reranker.score("query " * 900, ["passage " * 900])).all()
+
+
+@pytest.mark.parametrize("family", ["bert", "xlm-roberta", "distilbert"])
+@pytest.mark.parametrize("quantize", [False, True])
+def test_a_traced_reranker_scores_texts_of_any_length_as_torch_does(
+    reranker, tmp_path, family, quantize
+):
+    sizes = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4}
+    shape = {"vocab_size": 30522, "type_vocab_size": 2, "initializer_range": 0.1, "pad_token_id": 0}
+    torch.manual_seed(0)
+    config = AutoConfig.for_model(family, num_labels=1, **sizes, **shape)
+    AutoModelForSequenceClassification.from_config(config).save_pretrained(tmp_path)
+    AutoTokenizer.from_pretrained(reranker.folder).save_pretrained(tmp_path)
+    model, texts = load_reranker(tmp_path), [text * (1 + at) for at, text in enumerate(TEXTS)]
+    pairs = model.tokenizer.pairs([("who?", text) for text in texts])
+    exporting.export(model, tmp_path / "out", pairs, quantize)
+    found, expected = Reranker(tmp_path / "out").score("who?", texts), model.outputs(pairs)[:, 0]
+    assert found == pytest.approx(expected, abs=float(np.ptp(expected)) / 2 if quantize else 1e-4)
+
+
+def test_a_model_too_large_for_one_file_is_served_from_two(tiny_model, tmp_path, monkeypatch):
+    monkeypatch.setattr(exporting, "_LARGEST_GRAPH", 0)
+    model = load_encoder(tiny_model)
+    probe = model.tokenizer.singles(TEXTS, "document")
+    exporting.export(model, tmp_path, probe, quantize=False)
+    assert (tmp_path / "serving.onnx").stat().st_size < 1e6
+    found = Encoder(tmp_path).encode(TEXTS, "document")
+    assert found == pytest.approx(model.outputs(probe), abs=1e-4)
 
 
 def test_cached_vectors_need_no_model(encoder, tmp_path):

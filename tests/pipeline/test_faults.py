@@ -20,11 +20,15 @@ from support import (
 )
 
 import fewrank
+from fewrank.activity.collected import add_grade
 from fewrank.errors import PassingError, WorkspaceError
+from fewrank.ingest.dataset import read_dataset
+from fewrank.jobs.alarm import respond
 from fewrank.params import Params, load_params
 from fewrank.pipeline import dag
 from fewrank.pipeline.create import upgrade_workspace
 from fewrank.releases.registry import read_state
+from fewrank.stages import ingest
 from fewrank.stages.refresh import refresh
 from fewrank.storage import read_json
 from fewrank.workspace import Workspace
@@ -108,3 +112,13 @@ def test_what_an_earlier_version_stored_opens_whole(archive, tmp_path):
         stream.write("new,,A zeppelin crashed.,2031-01-01,,\n")
     refresh(workspace, load_params(workspace.params))
     assert [x.id for x in live.search("zeppelin", filters={"date": "2030.."})] == ["new"]
+
+
+def test_a_grade_given_during_ingest_still_counts_as_new(workspace, monkeypatch):
+    def grading_meanwhile(*arguments):
+        add_grade(workspace.collected, QUERY, "C-0001", 2)
+        return read_dataset(*arguments)
+
+    monkeypatch.setattr(ingest, "read_dataset", grading_meanwhile)
+    run_stages(workspace, "ingest", "release")
+    assert respond(workspace, load_params(workspace.params), drifted=0).retrain

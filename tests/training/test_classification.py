@@ -11,7 +11,7 @@ from fewrank.models.classifier import Head
 from fewrank.models.metadata import with_metadata
 from fewrank.models.whitening import unit
 from fewrank.records import Label, Prediction
-from fewrank.training.calibration import Trial
+from fewrank.training.calibration import Trial, rehearsed_closeness
 from fewrank.training.classifier import fit_head
 from fewrank.training.columns import choose_columns
 from fewrank.training.filling import hallucinate
@@ -53,6 +53,18 @@ def test_a_text_that_fits_no_theme_is_uncertain_however_sure_the_head_is():
     head, _ = head_of(np.arange(90) % 2, 0.1)
     assert np.mean([x.uncertain for x in head.predict(around([0, 1] * 50, 0.1))]) < 0.15
     assert all(x.uncertain and x.probability >= 0.5 for x in head.predict(around([3] * 50, 0.1)))
+
+
+@pytest.mark.parametrize(("count", "rehearsals"), [(16, 3), (48, 1)])
+def test_a_rehearsal_measures_only_texts_that_it_did_not_tune_on(count, rehearsals):
+    numbers, tuned = np.arange(count) % 2, []
+
+    def tuned_without(unseen):
+        tuned.append(unseen)
+        return np.where(unseen[:, None], around(numbers, 0.2), CENTRES[numbers])
+
+    closeness = rehearsed_closeness(tuned_without, np.eye(2, dtype=np.float32)[numbers])
+    assert len(tuned) == rehearsals and len(closeness) == 16 and max(closeness) < 0.9
 
 
 def test_theme_figures_count_each_text_once():

@@ -5,18 +5,17 @@ from support import ROOT
 
 from fewrank.ingest.dataset import read_dataset
 from fewrank.models.classifier import Head
-from fewrank.params import Params
+from fewrank.params import Params, Themes
 from fewrank.records import Label
 from fewrank.training.head import HeadRecipe, names_describe_themes, with_best_strength
 from fewrank.training.pairs import sample_pairs, tune_on_pairs
-from fewrank.training.themes import tune_on_themes
+from fewrank.training.themes import tune_on_themes, tuned_copy
 from fewrank.training.trainable import load_encoder
 
 
 def separation(model, labels):
     """How much closer texts are within a theme than across themes."""
-    with torch.no_grad():
-        vectors = model.run(model.tokenizer.singles([x.text for x in labels], "document")).numpy()
+    vectors = model.outputs(model.tokenizer.singles([x.text for x in labels], "document"))
     themes = np.array([label.theme for label in labels])
     cosines, same = vectors @ vectors.T, themes[:, None] == themes
     return cosines[same & ~np.eye(len(labels), dtype=bool)].mean() - cosines[~same].mean()
@@ -30,6 +29,16 @@ def test_tuning_separates_the_themes_of_unseen_texts(tiny_model, monkeypatch, bf
     before = separation(model, labels[1::3])
     tune_on_themes(model, labels[::3], steps=3, learning_rate=5e-4, seed=0)
     assert separation(model, labels[1::3]) > before * 1.05
+
+
+def test_few_themes_learn_a_distinction_that_the_encoder_does_not_make(tiny_model):
+    things = ["film", "meal", "hotel", "lecture", "flight", "book", "concert", "garden", "coat"]
+    forms = {"asked": "How was the {}?", "told": "The {} was fine."}
+    labels = [Label(form.format(x), theme) for x in things for theme, form in forms.items()]
+    base = load_encoder(tiny_model)
+    tuned = tuned_copy(base, labels[:12], Themes(), seed=0)
+    assert separation(tuned, labels[12:]) > 2 * separation(base, labels[12:])
+    assert tuned.tokenizer.bare(["[SEP]"])[0].ids == base.tokenizer.bare(["[SEP]"])[0].ids
 
 
 def test_a_step_costs_the_same_for_many_unbalanced_themes(tiny_model):
