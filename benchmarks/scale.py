@@ -9,12 +9,12 @@ plain loop sends the same texts and vectors, in batches of 500, two at once.
 import argparse
 import os
 import resource
-import time
 from pathlib import Path
 from statistics import fmean, median, quantiles
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from timing import seconds
 
 from fewrank.models.whitening import unit
 from fewrank.params import Weaviate
@@ -41,12 +41,6 @@ def entries(count):
         for n, (vector, terms) in enumerate(zip(*synthetic(start, SHARD), strict=True), start):
             text = [Passage(term_words(terms))]
             yield Entry(str(n), None, {"court": str(n % 10)}, text, [terms], vector[None])
-
-
-def seconds(function, *arguments):
-    started = time.perf_counter()
-    result = function(*arguments)
-    return time.perf_counter() - started, result
 
 
 def describe(name, rate, store, exact, asked):

@@ -10,7 +10,8 @@ from pathlib import Path
 from statistics import fmean, median
 from tempfile import TemporaryDirectory
 
-from scale import WIDTH, seconds, synthetic
+from scale import WIDTH, synthetic
+from timing import seconds
 
 from fewrank.records import Passage
 from fewrank.storage import batched

@@ -1,0 +1,115 @@
+"""A reranked search beside encode, the same store and CrossEncoder.predict, and over HTTP.
+
+    python benchmarks/searching.py DATA/cranfield WORK
+
+The search is untuned, so that both sides have the same models and rerank as deep.
+"""
+
+import argparse
+import shutil
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from statistics import fmean, median, quantiles
+
+import httpx
+from timing import HEADER, both, print_row, seconds
+
+import fewrank
+from fewrank.evaluation.metrics import ndcg
+from fewrank.ingest.dataset import read_dataset
+from fewrank.params import Params
+from fewrank.pipeline.create import create_workspace
+from fewrank.search.candidates import Question, fuse
+from fewrank.search.searcher import POOL
+
+QUERIES, CLIENTS = 40, 4
+
+
+def stock_search(ours):
+    from sentence_transformers import CrossEncoder, SentenceTransformer
+
+    encoder = SentenceTransformer(ours.encoder.card.source)
+    reranker = CrossEncoder(ours.reranker.card.source)
+
+    def search(q: str):
+        question = Question(q, encoder.encode(q), ours.analyzer.hashes(q))
+        entries = ours.index.store.search(question.vector, question.terms, POOL, {})
+        found = fuse(entries, question, ours.index.statistics, ours.recipe.vector_weight)
+        pairs = [(q, found.passage(at).content) for at in range(ours.recipe.rerank_depth)]
+        return [found.ids[at] for at in (-reranker.predict(pairs)).argsort()[:10]]
+
+    return search
+
+
+def serve_stock(ours, port):
+    import uvicorn
+    from fastapi import FastAPI
+
+    app = FastAPI()
+    app.get("/api/search")(stock_search(ours))
+    uvicorn.run(app, host="127.0.0.1", port=port, log_level="error")
+
+
+def in_process(ours, queries):
+    reranked = replace(ours, recipe=replace(ours.recipe, rerank_weight=1))
+    ways = (lambda text: [found.id for found in reranked.search(text, 10)], stock_search(ours))
+    times, qualities = [], []
+    for search in ways:
+        search("warming up")
+        run = [seconds(search, query.text) for query in queries]
+        times.append([took for took, _ in run])
+        qualities.append(fmean(ndcg(x, q.grades) for (_, x), q in zip(run, queries, strict=True)))
+    print_row("Search, median", "predict", *map(median, times), both("nDCG@10", *qualities))
+    print_row("95th percentile", "predict", *(quantiles(each, n=20)[-1] for each in times))
+
+
+def seconds_a_query(command, port, queries):
+    """The inverse of the server's throughput."""
+    client = httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=120, trust_env=False)
+
+    def ask(query):
+        return client.get("/api/search", params={"q": query.text}).raise_for_status()
+
+    with subprocess.Popen([*command, "--port", str(port)], stdout=subprocess.DEVNULL) as server:
+        try:
+            while server.poll() is None:
+                with suppress(httpx.ConnectError):
+                    ask(queries[0])
+                    break
+                time.sleep(0.5)
+            with ThreadPoolExecutor(CLIENTS) as clients:
+                return seconds(lambda: list(clients.map(ask, queries)))[0] / len(queries)
+        finally:
+            server.kill()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("collection", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--port", type=int, default=8765)
+    parser.add_argument("--serve-stock", action="store_true", help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    folder = arguments.work / f"{arguments.collection.name}-untuned"
+    if not folder.exists():
+        shutil.copy(arguments.collection / "documents.csv", create_workspace(folder, False).raw)
+        subprocess.run(["fewrank", "-C", folder, "run"], check=True)
+    ours = fewrank.open(folder).current().searcher
+    if arguments.serve_stock:
+        serve_stock(ours, arguments.port)
+        return
+    queries = read_dataset(arguments.collection, Params()).queries[:QUERIES]
+    print(HEADER)
+    in_process(ours, queries)
+    servers = (["fewrank", "-C", folder, "serve"], [sys.executable, *sys.argv, "--serve-stock"])
+    times = (seconds_a_query(command, arguments.port, queries) for command in servers)
+    print_row(f"Over HTTP with {CLIENTS} clients, for each query", "the same in FastAPI", *times)
+
+
+if __name__ == "__main__":
+    main()
