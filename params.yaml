@@ -21,7 +21,7 @@ models:
 themes:
   steps: auto # 0 leaves the encoder as it is
   learning_rate: 1.0e-4
-  loss: contrastive # or cosine, the loss of the SetFit paper
+  loss: contrastive # or cosine, over sampled pairs as in the SetFit paper
   pairs: oversampling # for the cosine loss: also undersampling, unique, or a number of iterations
   multi_label: auto
   metadata: auto # or a list of the columns to put before the text

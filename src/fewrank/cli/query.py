@@ -59,13 +59,11 @@ def search(
         from fewrank.evaluation.trec import run_lines
         from fewrank.ingest.requests import read_queries
 
-        release = live.current()
+        release, depth = live.current(), _RUN_DEPTH if k is None else k
         lines = [
             line
             for key, query in tqdm(read_queries(queries).items(), "Searching", disable=None)
-            for line in run_lines(
-                key, release.search(query, _RUN_DEPTH if k is None else k, filters)
-            )
+            for line in run_lines(key, release.search(query, depth, filters))
         ]
         trec.write_text("".join(lines), encoding="utf-8")
         return

@@ -26,10 +26,8 @@ def read_texts(path: Path) -> tuple[list[str], list[dict[str, str]]]:
 
 
 def read_pairs(path: Path) -> list[tuple[str, str, float]]:
-    pairs = []
-    for line, (left, right, score), _ in _cells(
-        path, Table("pairs", ("text_a", "text_b", "score"))
-    ):
+    pairs, table = [], Table("pairs", ("text_a", "text_b", "score"))
+    for line, (left, right, score), _ in _cells(path, table):
         try:
             pairs.append((left, right, float(score.replace(",", "."))))
         except ValueError:

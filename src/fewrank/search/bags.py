@@ -74,10 +74,8 @@ class TermStatistics:
         terms, counts = np.unique(bags.terms, return_counts=True)
         new = terms[self.terms[self.terms.searchsorted(terms)] != terms]
         places = self.terms.searchsorted(new)
-        known, frequencies = (
-            np.insert(self.terms, places, new),
-            np.insert(self.frequencies, places, 0),
-        )
+        known = np.insert(self.terms, places, new)
+        frequencies = np.insert(self.frequencies, places, 0)
         frequencies[known.searchsorted(terms)] += times * counts
         return TermStatistics(
             known,

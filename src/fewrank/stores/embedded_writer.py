@@ -7,7 +7,8 @@ A deleted document leaves its numbers unused.
 import json
 import sqlite3
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +38,15 @@ CREATE TABLE IF NOT EXISTS filters (
 ) WITHOUT ROWID;
 CREATE TEMP TABLE new_filters (key TEXT, document INTEGER);
 """
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    """Tantivy and USearch report a failed write as these, and USearch does not say why."""
+    try:
+        yield
+    except (ValueError, RuntimeError) as error:
+        raise OSError(f"Cannot write the index. Is the disk full? {error}") from error
 
 
 class StoreWriter:
@@ -71,6 +81,7 @@ class StoreWriter:
         self._deleted += found
         return terms
 
+    @_writing()
     def add(self, entries: Sequence[Entry]) -> None:
         documents, passages, filters, fields = [], [], [], set[str]()
         for entry in entries:
@@ -94,6 +105,7 @@ class StoreWriter:
         with (self._folder / VECTORS_FILE).open("ab") as vectors:
             vectors.writelines(entry.vectors.tobytes() for entry in entries)
 
+    @_writing()
     def finish(self, exact_up_to: int) -> None:
         """Vectors will be searched exactly up to that many passages, else approximately."""
         # Sorted first, since hashes inserted as they come would each touch another page.

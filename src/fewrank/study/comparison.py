@@ -63,12 +63,9 @@ def outcomes(
         for whitening in (probes.RAW, *whitenings):
             mapped = probes.space(own, whitening)(own)
             figures = {"isoscore": probes.isoscore(mapped)}
-            if (
-                labelled
-                and (hit := probes.probe_accuracy(texts, labelled.targets, whitening, folds))
-                is not None
-            ):
-                figures["accuracy"] = hit
+            if labelled:
+                accuracy = probes.probe_accuracy(texts, labelled.targets, whitening, folds)
+                figures |= {} if accuracy is None else {"accuracy": accuracy}
             if queries:
                 figures["ndcg_at_10"] = probes.retrieval_ndcg(asked, found, queries, ids, whitening)
             if pairs:

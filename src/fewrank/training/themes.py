@@ -49,23 +49,25 @@ def automatic_steps(labels: Sequence[Label]) -> int:
 def tune_on_themes(
     model: Trainable, labels: Sequence[Label], steps: int, learning_rate: float, seed: int
 ) -> None:
-    """Tune `model` in place. A theme's name is one more of its texts.
+    """Tune `model` in place.
 
-    Few themes get the paper's cosine loss, at a rate that falls with the model's depth. Many get
-    a supervised contrastive loss (Khosla et al., 2020), and are kept from being memorised: past
-    two passes, words are dropped at random, and the result is averaged with the starting weights.
+    Few themes get the paper's cosine loss, at a rate that falls with the model's depth, and each
+    name is one more text. Many get a supervised contrastive loss (Khosla et al., 2020), and are
+    kept from being memorised: past two passes, words are dropped at random, and the result is
+    averaged with the starting weights.
     """
     texts_of: dict[str, list[str]] = defaultdict(list)
     themes_of: dict[str, set[str]] = defaultdict(set)
-    names = [Label(name_as_text(x), x) for x in dict.fromkeys(label.theme for label in labels)]
+    few = _are_few(labels)
+    names = [Label(name_as_text(x), x) for x in sorted({label.theme for label in labels}) if few]
     for label in (*labels, *names):
         texts_of[label.theme].append(label.text)
         themes_of[label.text].add(label.theme)
     groups = list(texts_of.values())
-    # Large themes come up more often, but not in proportion.
+    # Large themes come up more often, but not in proportion. A lone example is only a negative.
     chances = np.sqrt([len(group) - 0.75 for group in groups])
     drawn = min(_THEMES_PER_BATCH, len(groups))
-    random, few = np.random.default_rng(seed), _are_few(labels)
+    random = np.random.default_rng(seed)
     repetitive = not few and steps * _BATCH >= 2 * len(labels)
 
     def varied(text: str) -> str:

@@ -14,7 +14,8 @@ from fewrank.stores.base import Entry, filter_key, term_words
 
 _PASSAGES_PER_SHARD = 10_000_000
 _QUANTIZED_FROM = 1_000_000
-STORED = ["document", "theme", "metadata", "position", "passages", "text", "heading", "terms"]
+_TEXTS, _NUMBERS = ("document", "theme", "metadata", "text", "heading"), ("position", "passages")
+STORED = [*_TEXTS, *_NUMBERS, "terms"]
 
 
 def create_collection(
@@ -33,11 +34,8 @@ def create_collection(
     client.collections.create(
         name,
         properties=[
-            *(
-                _property(x, DataType.TEXT)
-                for x in ("document", "theme", "metadata", "text", "heading")
-            ),
-            *(_property(x, DataType.INT) for x in ("position", "passages")),
+            *(_property(x, DataType.TEXT) for x in _TEXTS),
+            *(_property(x, DataType.INT) for x in _NUMBERS),
             # Analysed by fewrank, since Weaviate neither stems nor splits unspaced scripts.
             _property("terms", DataType.TEXT, Tokenization.WHITESPACE, searchable=True),
             # Hashed, so that any column name and any whole value can be matched.
