@@ -3,7 +3,9 @@
     python benchmarks/encoding.py DATA [--peers PYTHON]
 
 The ONNX and OpenVINO settings need an older transformers than fewrank does, so they run in
-another environment: `pip install "sentence-transformers[onnx,openvino]" datasets fastembed`.
+another environment:
+
+    pip install "sentence-transformers[onnx,openvino]" "torch<2.14" datasets fastembed
 """
 
 import argparse
