@@ -40,6 +40,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--peers", help="the Python of that environment")
+    parser.add_argument("--without", nargs="+", default=[], help="bf16, where it is emulated")
     arguments = parser.parse_args()
     dataset = read_dataset(arguments.data / "cranfield", Params())
     documents, queries = list(dataset.documents), dataset.queries
@@ -55,6 +56,7 @@ def main():
 
     pythons = dict.fromkeys(stock_encoders.IN_TORCH, sys.executable)
     pythons |= dict.fromkeys(stock_encoders.APART if arguments.peers else (), arguments.peers)
+    pythons = {name: python for name, python in pythons.items() if name not in arguments.without}
     print(HEADER)
     with TemporaryDirectory() as scratch:
         base = Trainer(scratch, MINILM, [Label(text, "") for text in inputs["abstracts"]]).base

@@ -11,6 +11,8 @@ import shutil
 from pathlib import Path
 from statistics import fmean
 
+from timing import seconds
+
 from fewrank.pipeline.create import create_workspace
 from fewrank.pipeline.dag import reproduce, stage_names
 from fewrank.storage import read_json
@@ -29,7 +31,7 @@ def measure(source, folder, relevant_grade):
         workspace.params.write_text(params.replace("grade: 1", f"grade: {relevant_grade}"))
     workspace = Workspace.at(folder)
     for stage in stage_names(workspace):
-        reproduce(workspace, stage)
+        print(f"Stage {stage}: {seconds(reproduce, workspace, stage)[0]:.0f} s", flush=True)
     return read_json(workspace.reports / "metrics.json")
 
 

@@ -3,12 +3,15 @@
     python benchmarks/scale.py --passages 1000000
 
 Weaviate is the server at WEAVIATE_URL; without one, only the embedded store is measured. The
-plain loop sends the same texts and vectors, in batches of 500, two at once.
+plain loop sends the same texts and vectors, in batches of 500, two at once. Imports slow as they
+grow, so both rates are also given for the first --compared passages, where the loop stops.
 """
 
 import argparse
 import os
 import resource
+import time
+from itertools import islice
 from pathlib import Path
 from statistics import fmean, median, quantiles
 from tempfile import TemporaryDirectory
@@ -63,7 +66,7 @@ def build(folder, count):
     writer.finish(exact_up_to=0)
 
 
-def on_weaviate(source, count, exact, asked):
+def on_weaviate(source, count, compared, exact, asked):
     from weaviate.classes.config import Configure
 
     from fewrank.stores.weaviate import catalogue, importing
@@ -76,18 +79,21 @@ def on_weaviate(source, count, exact, asked):
         with connected() as client:
             own = client.collections.create(name, vector_config=Configure.Vectors.self_provided())
             with own.batch.fixed_size(500, concurrent_requests=2) as batch:
-                for entry in source.whole_entries():
+                for entry in islice(source.whole_entries(), compared):
                     cells = {"document": entry.id, "text": entry.passages[0].text, **entry.metadata}
                     batch.add_object(cells, vector=entry.vectors[0])
             assert not own.batch.failed_objects
 
     try:
         catalogue.create(name, Weaviate().model_dump(), count)
-        took, _ = seconds(importing.fill, name, source, "1", None, lambda _: None)
+        started, reached = time.perf_counter(), {}
+        importing.fill(name, source, "1", None, lambda n: reached.update({n: time.perf_counter()}))
+        took, first = reached[count] - started, min(n for n in reached if n >= compared)
+        print(f"Weaviate, first {first:,}: {first / (reached[first] - started):.0f} a second")
         print(f"Checks: {seconds(importing.verify, name, source, '1', count)[0]:.0f} s")
         describe("Weaviate", count / took, WeaviateStore(name, source.fields), exact, asked)
         catalogue.drop_others(name, set())
-        print(f"Plain client loop: {count / seconds(plain_loop)[0]:.0f} a second")
+        print(f"Plain loop, first {compared:,}: {compared / seconds(plain_loop)[0]:.0f} a second")
     finally:
         catalogue.drop_others(name, set())
 
@@ -95,7 +101,9 @@ def on_weaviate(source, count, exact, asked):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--passages", type=int, default=100_000, help=f"a multiple of {SHARD}")
-    count = parser.parse_args().passages
+    parser.add_argument("--compared", type=int, help="by default, all")
+    arguments = parser.parse_args()
+    count = arguments.passages
     asked = synthetic(count, QUERIES)
     with TemporaryDirectory() as folder:
         took, _ = seconds(build, Path(folder), count)
@@ -106,7 +114,7 @@ def main():
         exact = store.exact_cosines(asked[0], 10)
         describe("Embedded", count / took, store, exact, asked)
         if "WEAVIATE_URL" in os.environ:
-            on_weaviate(store, count, exact, asked)
+            on_weaviate(store, count, arguments.compared or count, exact, asked)
 
 
 if __name__ == "__main__":

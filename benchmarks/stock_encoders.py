@@ -29,6 +29,7 @@ APART = ("onnx", "onnx-int8", "openvino", "openvino-int8", "fastembed")
 
 def sentence_transformer(setting, folder, texts):
     import sentence_transformers as library
+    import torch
 
     backend, _, rounded = setting.partition("-")
     if setting in IN_TORCH:
@@ -40,8 +41,9 @@ def sentence_transformer(setting, folder, texts):
     if not rounded:
         return model.encode
     if backend == "onnx":
-        library.export_dynamic_quantized_onnx_model(model, "avx512_vnni", saved)
-        file = "onnx/model_qint8_avx512_vnni.onnx"
+        processor = "avx512_vnni" if torch.cpu._is_vnni_supported() else "avx2"
+        library.export_dynamic_quantized_onnx_model(model, processor, saved, file_suffix="int8")
+        file = "onnx/model_int8.onnx"
     else:
         sample = folder / "calibration"
         sample.mkdir()
