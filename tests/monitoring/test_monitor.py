@@ -62,7 +62,9 @@ def test_queries_from_another_field_alarm_and_go_first_in_the_queue(workspace):
 
 def test_lost_documents_strange_documents_and_bad_grades_each_alarm(workspace):
     live, judgments = fewrank.open(workspace.root), read_csv(workspace.raw / "judgments.csv")
-    lost = sorted({row["document_id"] for row in judgments if row["grade"] != "0"})[::2]
+    lost = sorted({row["document_id"] for row in judgments if row["grade"] != "0"})
+    # A quarter stays. With half, 18 test queries give a p-value too near the bound.
+    del lost[::4]
     rows = [row for row in read_csv(workspace.raw / "documents.csv") if row["id"] not in lost]
     write_csv(workspace.raw / "documents.csv", rows + [{"id": x, "text": x} for x in COOKING])
     refresh(workspace, Params())

@@ -89,7 +89,7 @@ def test_one_setting_moves_the_search_and_ranking_stays(trained, published):
 
 
 def test_searches_never_fail_through_promotion_rollback_and_a_killed_import(published, monkeypatch):
-    first, answer = collection(published), ids(fewrank.open(published.root).search(QUERY))
+    first, answers = collection(published), [ids(fewrank.open(published.root).search(QUERY))]
     monkeypatch.setattr(importing, "_BATCH_OBJECTS", 10)
     monkeypatch.setattr(importing, "_SUSPECT_DOCUMENTS", 20)
     sent, objects_of = [], importing.objects_of
@@ -101,7 +101,7 @@ def test_searches_never_fail_through_promotion_rollback_and_a_killed_import(publ
         return objects_of(entry, revision)
 
     monkeypatch.setattr(importing, "objects_of", dying)
-    with searching(published, [answer]):
+    with searching(published, answers):
         with pytest.raises(KeyboardInterrupt):
             release_equal_models(published)
         assert collection(published) == first
@@ -113,6 +113,8 @@ def test_searches_never_fail_through_promotion_rollback_and_a_killed_import(publ
         assert collection(published) == first and len(sent) == sent_before
         set_params(published, seed=1, weaviate={"quantization": "rq", "shards": 2})
         release_equal_models(published, mark=0.456)
+        # Each shard weighs keywords by its own statistics, which can swap two close results.
+        answers.append(ids(fewrank.open(published.root).search(QUERY)))
     assert len(own_collections(published)) == 2 and begun not in own_collections(published)
     with connected() as client:
         alias = client.alias.get(alias_name=publishing._prefix(published) + "live")
