@@ -17,9 +17,15 @@ from timing import seconds
 import fewrank
 from fewrank.stages.artifacts import STAGES
 
+TOO_LITTLE_DATA = 4
+
 
 def process(*command, repeats=3):
-    return median(seconds(subprocess.check_output, command)[0] for _ in range(repeats))
+    def run():
+        code = subprocess.run(command, stdout=subprocess.DEVNULL).returncode
+        assert code in (0, TOO_LITTLE_DATA)
+
+    return median(seconds(run)[0] for _ in range(repeats))
 
 
 def main():
@@ -27,10 +33,8 @@ def main():
     parser.add_argument("workspace", type=Path)
     parser.add_argument("texts", type=Path)
     arguments = parser.parse_args()
-    texts, own = (
-        [x.text for x in read_labels(arguments.texts)],
-        ["fewrank", "-C", arguments.workspace],
-    )
+    texts = [x.text for x in read_labels(arguments.texts)]
+    own = ["fewrank", "-C", arguments.workspace]
     for command in (["--help"], ["status"], ["search", texts[0]], ["run"], ["check"]):
         print(f"fewrank {command[0]}: {process(*own, *command):.2f} s", flush=True)
     for command in (["classify", "--file", arguments.texts], ["monitor"], ["study"]):
