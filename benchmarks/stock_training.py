@@ -9,7 +9,8 @@ ITERATIONS, BATCH = 20, 16
 _QUIET = {"save_strategy": "no", "report_to": "none"}
 
 
-def setfit(source, labels, scratch, max_steps=-1):
+def setfit(source, labels, scratch, max_steps):
+    """The model, and the seconds that the steps past `max_steps` would have taken."""
     model = SetFitModel.from_pretrained(source)
     rows = Dataset.from_list([{"text": label.text, "label": label.theme} for label in labels])
     settings = TrainingArguments(
@@ -17,7 +18,9 @@ def setfit(source, labels, scratch, max_steps=-1):
     )
     trainer = Trainer(model, settings, rows)
     trainer.train()
-    return model, trainer.st_trainer.state
+    state = trainer.st_trainer.state
+    share_left = max(0, 2 * ITERATIONS * len(labels) / BATCH / state.global_step - 1)
+    return model, share_left * state.log_history[-1]["train_runtime"]
 
 
 def in_batch_negatives(encoder, documents, queries, relevant_grade, scratch):

@@ -2,7 +2,7 @@
 
 python benchmarks/training.py themes DATA/banking77 --themes 5 --examples 8
 python benchmarks/training.py retriever DATA/cranfield
-python benchmarks/training.py pipeline DATA/juristcu WORK --relevant-grade 2
+python benchmarks/training.py pipeline DATA/juristcu WORK --relevant-grade 2 --setfit-steps 30
 """
 
 import argparse
@@ -41,10 +41,15 @@ def themes(arguments, scratch):
     labels = draw(train, arguments.examples, 0)
     fast, figures = seconds(Trainer(scratch, MINILM, train).figures, labels, test)
     texts = [label.text for label in test]
-    slow, found = seconds(lambda: stock_training.setfit(MINILM, labels, scratch)[0].predict(texts))
+    training, (model, left) = seconds(
+        stock_training.setfit, MINILM, labels, scratch, arguments.setfit_steps
+    )
+    predicting, found = seconds(model.predict, texts)
     accuracy = fmean(x == label.theme for x, label in zip(found, test, strict=True))
     quality = both("Accuracy", figures["theme_accuracy"], accuracy)
-    print_row(f"{arguments.themes} themes of {arguments.examples}", "setfit", fast, slow, quality)
+    peer = "setfit, cut short and its time extrapolated" if left else "setfit"
+    slow = training + left + predicting
+    print_row(f"{arguments.themes} themes of {arguments.examples}", peer, fast, slow, quality)
 
 
 class Collection:
@@ -94,7 +99,7 @@ def retriever(arguments, scratch):
 
 
 def pipeline(arguments, scratch):
-    """From raw files. The script's SetFit stops after --setfit-steps, or it would take hours."""
+    """From raw files. Without --setfit-steps, the script takes hours."""
     folder = arguments.work / arguments.folder.name
     if folder.exists():
         raise SystemExit(f"Remove {folder}, so that every stage runs.")
@@ -103,10 +108,8 @@ def pipeline(arguments, scratch):
     def script():
         data = Collection(arguments)
         source = encoder_named("auto", data.language.multilingual)
-        model, state = stock_training.setfit(source, data.labels, scratch, arguments.setfit_steps)
+        model, left = stock_training.setfit(source, data.labels, scratch, arguments.setfit_steps)
         data.tune_stock(model.model_body, scratch)
-        whole = 2 * stock_training.ITERATIONS * len(data.labels) / stock_training.BATCH
-        left = state.log_history[-1]["train_runtime"] * (whole / state.global_step - 1)
         return data.quality(model.model_body.encode), left
 
     slow, (reached, left) = seconds(script)
@@ -124,7 +127,7 @@ def main():
     parser.add_argument("--themes", type=int, default=5)
     parser.add_argument("--examples", type=int, default=8)
     parser.add_argument("--relevant-grade", type=int, default=1)
-    parser.add_argument("--setfit-steps", type=int, default=30)
+    parser.add_argument("--setfit-steps", type=int, default=-1, help="stop it early")
     arguments = parser.parse_args()
     print(HEADER)
     with TemporaryDirectory() as scratch:
