@@ -88,7 +88,7 @@ def on_weaviate(source, count, compared, exact, asked):
         catalogue.create(name, Weaviate().model_dump(), count)
         started, reached = time.perf_counter(), {}
         importing.fill(name, source, "1", None, lambda n: reached.update({n: time.perf_counter()}))
-        took, first = reached[count] - started, min(n for n in reached if n >= compared)
+        took, first = time.perf_counter() - started, min(reached, key=lambda n: abs(n - compared))
         print(f"Weaviate, first {first:,}: {first / (reached[first] - started):.0f} a second")
         print(f"Checks: {seconds(importing.verify, name, source, '1', count)[0]:.0f} s")
         describe("Weaviate", count / took, WeaviateStore(name, source.fields), exact, asked)
