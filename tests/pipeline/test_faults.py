@@ -2,7 +2,9 @@ import errno
 import os
 import shutil
 import signal
+import sys
 from contextlib import suppress
+from subprocess import PIPE, Popen
 
 import psutil
 import pytest
@@ -27,6 +29,7 @@ from fewrank.jobs.alarm import respond
 from fewrank.params import Params, load_params
 from fewrank.pipeline import dag
 from fewrank.pipeline.create import upgrade_workspace
+from fewrank.pipeline.strays import end_with_children
 from fewrank.releases.registry import read_state
 from fewrank.stages import ingest
 from fewrank.stages.refresh import refresh
@@ -58,6 +61,34 @@ def test_a_stopped_run_leaves_no_process_and_the_next_one_recovers(workspace, st
     assert [each for each in left if each.status() != psutil.STATUS_ZOMBIE] == []
     assert fewrank.open(workspace.root).search(QUERY) == answer
     assert repro(workspace) == ["evaluate", "release"]
+
+
+def test_records_that_dvc_left_half_written_are_cleared_by_the_next_run(workspace):
+    record, before = workspace.root / "dvc.lock", read_state(workspace)
+    torn = record.read_text().partition("size:")[0] + "si"
+    record.write_text(torn)
+    (workspace.root / ".dvc/tmp/rwlock").write_text("")
+    with dag.only_run(workspace):
+        assert dag.stage_names(workspace)[:2] == ["fingerprint", "ingest"]
+        dag.reproduce(workspace, "fingerprint")
+        assert not dag.reproduce(workspace, "ingest") and dag.is_current(workspace, "ingest")
+    assert (workspace.logs / "dvc.lock.damaged").read_text() == torn
+    assert read_state(workspace) == before
+
+
+def test_a_stop_waits_until_dvc_has_written_its_records(workspace):
+    writer = """
+import pathlib, time, dvc.repo
+with dvc.repo.Repo().lock:
+    print(flush=True)
+    time.sleep(0.5)
+    pathlib.Path("written").touch()
+time.sleep(60)
+"""
+    with Popen([sys.executable, "-c", writer], cwd=workspace.root, stdout=PIPE) as process:
+        process.stdout.readline()
+        end_with_children(process.pid, workspace.root)
+    assert process.returncode == -signal.SIGKILL and (workspace.root / "written").exists()
 
 
 def test_only_a_fault_that_may_pass_is_worth_a_retry(workspace, monkeypatch):

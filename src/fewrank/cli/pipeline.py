@@ -133,7 +133,7 @@ def _prepared(folder: Path) -> Workspace:
         click.echo(
             f"Upgraded the workspace. Carry over any edits of your own from: {kept}", err=True
         )
-    end_children_with_this_process()
+    end_children_with_this_process(workspace.root)
     # Dying of the signal would skip the handlers that let Prefect stop in good order.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     return workspace

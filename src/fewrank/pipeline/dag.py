@@ -1,5 +1,6 @@
 """Reads the stages from dvc.yaml and runs them one at a time. With `create`, it owns DVC."""
 
+import json
 import os
 import subprocess
 import sys
@@ -10,13 +11,16 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-import psutil
+from dvc.dvcfile import Lockfile
 from dvc.exceptions import DvcException
 from dvc.repo import Repo
+from dvc.rwlock import RWLOCK_FILE
 from dvc.stage import PipelineStage
+from dvc.utils.strictyaml import YAMLSyntaxError, YAMLValidationError
 from filelock import FileLock, Timeout
 
 from fewrank.errors import FAULT_VARIABLE, PassingError, WorkspaceError
+from fewrank.pipeline.strays import end_with_children
 from fewrank.workspace import Workspace
 
 
@@ -66,22 +70,13 @@ def reproduce(workspace: Workspace, stage: str) -> bool:
         try:
             output = process.communicate()[0]
         except BaseException:
-            _end_with_children(process.pid)
+            end_with_children(process.pid, workspace.root)
             raise
         cause = lasting_fault.read()
     if process.returncode:
         failure = f"The {stage} stage failed. The live release has not changed. {cause}".strip()
         raise WorkspaceError(failure) if cause else PassingError(failure)
     return b"Running stage" in output
-
-
-def _end_with_children(pid: int) -> None:
-    """Ending DVC alone would leave its stage running and writing."""
-    with suppress(psutil.NoSuchProcess):
-        parent = psutil.Process(pid)
-        for process in [parent, *parent.children(recursive=True)]:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
 
 
 @contextmanager
@@ -93,4 +88,23 @@ def only_run(workspace: Workspace, wait: bool = False) -> Iterator[None]:
     except Timeout:
         raise WorkspaceError("Another run is under way in this workspace. Wait for it.") from None
     with lock:
+        _clear_torn_files(workspace)
         yield
+
+
+def _clear_torn_files(workspace: Workspace) -> None:
+    """A kill or a full disk can leave DVC's records half written, and DVC then refuses to work.
+
+    Without dvc.lock, DVC takes each stage's outputs from its cache of runs.
+    """
+    with suppress(DvcException), Repo(str(workspace.root)) as repo, repo.lock:
+        claims, record = Path(repo.tmp_dir, RWLOCK_FILE), workspace.root / "dvc.lock"
+        try:
+            json.loads(claims.read_bytes())
+        except (FileNotFoundError, ValueError):
+            claims.unlink(missing_ok=True)
+        try:
+            Lockfile(repo, str(record)).load()
+        except (YAMLSyntaxError, YAMLValidationError):
+            workspace.logs.mkdir(exist_ok=True)
+            record.replace(workspace.logs / "dvc.lock.damaged")
