@@ -111,9 +111,10 @@ def test_searches_never_fail_through_promotion_rollback_and_a_killed_import(publ
         sent_before = len(sent)
         roll_back(published)
         assert collection(published) == first and len(sent) == sent_before
-        set_params(published, seed=1, weaviate={"quantization": "rq", "shards": 2})
+    set_params(published, seed=1, weaviate={"quantization": "rq", "shards": 2})
+    with searching(published, answers):
         release_equal_models(published, mark=0.456)
-        # Each shard weighs keywords by its own statistics, which can swap two close results.
+        # A sharded and quantized collection can swap two close results.
         answers.append(ids(fewrank.open(published.root).search(QUERY)))
     assert len(own_collections(published)) == 2 and begun not in own_collections(published)
     with connected() as client:

@@ -123,12 +123,13 @@ def _batches(entries: Iterable[Entry], revision: str) -> Iterator[tuple[list[Any
     """Objects to send together, and how many documents are whole once they have arrived."""
     batch, size, whole = list[Any](), 0, 0
     for entry in entries:
-        for item in objects_of(entry, revision):
+        items = list(objects_of(entry, revision))
+        for item in items:
             batch.append(item)
+            whole += item is items[-1]
             size += len(item.properties["text"]) + len(item.properties["metadata"])
             if len(batch) == _BATCH_OBJECTS or size > _BATCH_CHARACTERS:
                 yield batch, whole
                 batch, size = [], 0
-        whole += 1
     if batch:
         yield batch, whole
