@@ -1,4 +1,4 @@
-"""Times what has no stock peer, as whole processes, and classification in Python.
+"""Times what has no stock peer, as whole processes, and classification in Python and over HTTP.
 
     python benchmarks/commands.py WORKSPACE TEXTS
 
@@ -11,21 +11,27 @@ import sys
 from pathlib import Path
 from statistics import median
 
+from served import served
 from themes import read_labels
 from timing import seconds
 
 import fewrank
+from fewrank.server.searching import MAX_TEXTS
 from fewrank.stages.artifacts import STAGES
-
-TOO_LITTLE_DATA = 4
+from fewrank.storage import batched
 
 
 def process(*command, repeats=3):
     def run():
-        code = subprocess.run(command, stdout=subprocess.DEVNULL).returncode
-        assert code in (0, TOO_LITTLE_DATA)
+        # The monitor's verdict is its exit code.
+        subprocess.run(command, stdout=subprocess.DEVNULL, check=command[-1] != "monitor")
 
     return median(seconds(run)[0] for _ in range(repeats))
+
+
+def classify_over_http(client, texts):
+    for batch in batched(texts, MAX_TEXTS):
+        client.post("/api/classify", json={"texts": batch}).raise_for_status()
 
 
 def main():
@@ -41,6 +47,8 @@ def main():
         print(f"fewrank {command[0]}: {process(*own, *command, repeats=1):.1f} s", flush=True)
     took, _ = seconds(fewrank.open(arguments.workspace).classify, texts)
     print(f"Classifying the {len(texts):,} texts in Python: {took:.1f} s")
+    with served([*own, "serve"]) as client:
+        print(f"The same over HTTP: {seconds(classify_over_http, client, texts)[0]:.1f} s")
     modules = [f"stages.{stage}" for stage in STAGES] + ["training.export"]
     for module in modules:
         took = process(sys.executable, "-c", f"import fewrank.{module}", repeats=1)

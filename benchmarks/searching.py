@@ -9,14 +9,12 @@ import argparse
 import shutil
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean, median, quantiles
 
-import httpx
+from served import PORT, served
 from timing import HEADER, both, print_row, seconds
 
 import fewrank
@@ -70,29 +68,20 @@ def in_process(ours, queries):
 
 def seconds_a_query(command, port, queries):
     """The inverse of the server's throughput."""
-    client = httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=120, trust_env=False)
+    with served(command, port) as client, ThreadPoolExecutor(CLIENTS) as clients:
 
-    def ask(query):
-        return client.get("/api/search", params={"q": query.text}).raise_for_status()
+        def ask(text):
+            return client.get("/api/search", params={"q": text}).raise_for_status()
 
-    with subprocess.Popen([*command, "--port", str(port)], stdout=subprocess.DEVNULL) as server:
-        try:
-            while server.poll() is None:
-                with suppress(httpx.ConnectError):
-                    ask(queries[0])
-                    break
-                time.sleep(0.5)
-            with ThreadPoolExecutor(CLIENTS) as clients:
-                return seconds(lambda: list(clients.map(ask, queries)))[0] / len(queries)
-        finally:
-            server.kill()
+        ask("warming up")
+        return seconds(lambda: list(clients.map(ask, (x.text for x in queries))))[0] / len(queries)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("collection", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--port", type=int, default=8765)
+    parser.add_argument("--port", type=int, default=PORT)
     parser.add_argument("--serve-stock", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     folder = arguments.work / f"{arguments.collection.name}-untuned"
