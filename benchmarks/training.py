@@ -1,7 +1,7 @@
 """Training beside setfit and sentence-transformers' trainer, with the same models and data.
 
 python benchmarks/training.py themes DATA/banking77 --themes 5 --examples 8
-python benchmarks/training.py retriever DATA/cranfield
+python benchmarks/training.py retriever DATA/juristcu --relevant-grade 2
 python benchmarks/training.py pipeline DATA/juristcu WORK --relevant-grade 2 --setfit-steps 30
 """
 
@@ -57,7 +57,8 @@ class Collection:
         self.grade = arguments.relevant_grade
         dataset = read_dataset(arguments.folder, Params(relevant_grade=self.grade))
         self.documents, self.labels = list(dataset.documents), dataset.labels
-        self.language = dataset.language
+        self.language = dataset.language.code
+        self.encoder = encoder_named("auto", dataset.language.multilingual)
         self.train = [query for query in dataset.queries if query.split != "test"]
         self.test = [query for query in dataset.queries if query.split == "test"]
 
@@ -74,19 +75,22 @@ def retriever(arguments, scratch):
 
     fewrank's time includes the indexing and mining that give its negatives.
     """
-    data, stock = Collection(arguments), SentenceTransformer(MINILM)
+    data = Collection(arguments)
+    stock = SentenceTransformer(data.encoder)
     print(f"Untuned: nDCG@10 {100 * data.quality(stock.encode):.1f}")
     slow, _ = seconds(data.tune_stock, stock, scratch)
     wanted = data.quality(stock.encode)
-    base = Trainer(scratch, MINILM, [Label(x.text, "") for x in data.documents]).base.base_encoder
+    probe = [Label(document.text, "") for document in data.documents]
+    base = Trainer(scratch, data.encoder, probe).base.base_encoder
 
     def mined():
-        indexer = Indexer(Encoder(base), Analyzer("en"), None, len(data.documents) * 100)
+        indexer = Indexer(Encoder(base), Analyzer(data.language), None, len(data.documents) * 100)
         index = indexer.build(data.documents, Path(scratch, "index"))
         searcher = Searcher(indexer.encoder, indexer.analyzer, index)
         return mine(searcher, data.documents, data.train, data.grade)
 
     mining, examples = seconds(mined)
+    print(f"Indexing and mining: {mining:.0f} s")
     for share in (0.5, 1, 2):
         model, steps = load_encoder(base), round(share * automatic_steps(len(examples)))
         rate = Params().retriever.learning_rate
@@ -107,8 +111,8 @@ def pipeline(arguments, scratch):
 
     def script():
         data = Collection(arguments)
-        source = encoder_named("auto", data.language.multilingual)
-        model, left = stock_training.setfit(source, data.labels, scratch, arguments.setfit_steps)
+        steps = arguments.setfit_steps
+        model, left = stock_training.setfit(data.encoder, data.labels, scratch, steps)
         data.tune_stock(model.model_body, scratch)
         return data.quality(model.model_body.encode), left
 

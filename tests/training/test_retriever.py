@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -53,6 +54,20 @@ def test_tuning_teaches_what_the_words_do_not_say(searcher, tiny_model):
     asked = model.run(model.tokenizer.singles([query.text for query in queries], "query"))
     stored = model.run(model.tokenizer.singles(TEXTS, "document"))
     assert (asked @ stored.T).argmax(dim=1).tolist() == [0, 1, 2]
+
+
+def test_tuning_reads_only_openings_and_leaves_the_model_its_length(searcher, tiny_model):
+    [example] = mine(searcher, DOCUMENTS, [Query("a", "red", {"d0": 1}, group="a")], 1)
+
+    def tuned(ending):
+        long = replace(example.positives[0], content="law " * 70 + ending)
+        model = load_encoder(tiny_model)
+        tune_on_queries(model, [replace(example, positives=[long])], 2, 5e-4, seed=0)
+        return model.outputs(model.tokenizer.singles([long.content, "law " * 70], "document"))
+
+    first, second = tuned("deposit"), tuned("overtime")
+    assert np.allclose(first[1], second[1], atol=1e-6)
+    assert not np.allclose(first[0], second[0], atol=1e-4)
 
 
 def test_folds_keep_near_copies_together_and_hold_out_the_valid_split_first():

@@ -1,6 +1,7 @@
 """Tunes the encoder so that queries land near their relevant passages."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -14,6 +15,8 @@ from fewrank.training.trainable import Trainable
 
 QUERIES_PER_STEP = 16
 _TEMPERATURE = 0.05
+# A passage's opening teaches as much as the whole of it, in as little as a third of the time.
+_OPENING_TOKENS = 64
 # From this many queries, a third of them is enough to validate on and to fit the ranker.
 _ENOUGH_FOR_ONE_FOLD = 600
 
@@ -41,11 +44,13 @@ def tune_on_queries(
 ) -> None:
     """Each query brings a positive and a negative, and meets those of the others in its batch."""
     upcoming = batches(examples, np.random.default_rng(seed))
+    unread = max(0, model.tokenizer.room("document") - _OPENING_TOKENS)
+    openings = replace(model.tokenizer, max_tokens=model.tokenizer.max_tokens - unread)
 
     def next_loss() -> Tensor:
         batch, pieces = next(upcoming)
         queries = model.run(model.tokenizer.singles([each.query for each in batch], "query"))
-        passages = model.run(model.tokenizer.singles([p.content for p in pieces], "document"))
+        passages = model.run(openings.singles([piece.content for piece in pieces], "document"))
         gains = torch.tensor([[each.gain(piece) for piece in pieces] for each in batch])
         negative = torch.tensor([[each.may_repel(piece) for piece in pieces] for each in batch])
         return contrastive_loss(similarities(queries, passages) / _TEMPERATURE, gains, negative)
