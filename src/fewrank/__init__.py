@@ -23,6 +23,8 @@ for _name, _value in {
     "DISABLE_SAFETENSORS_CONVERSION": "1",
     "ORT_DISABLE_TELEMETRY": "1",
     "RAY_USAGE_STATS_ENABLED": "0",
+    # NumPy and SciPy each have a pool of threads. Left to spin, they slow a head's fit fourfold.
+    "OPENBLAS_THREAD_TIMEOUT": "8",
 }.items():
     os.environ.setdefault(_name, _value)
 

@@ -151,7 +151,6 @@ def stage(folder: Path, name: str) -> None:
     """Do one stage's work. dvc.yaml calls this."""
     # Threads that spin while they wait make training crawl when anything shares the cores.
     os.environ.setdefault("GOMP_SPINCOUNT", "5000")
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "8")
     from fewrank.params import load_params
     from fewrank.stages.artifacts import STAGES, Artifacts
 
