@@ -23,13 +23,14 @@ from timing import HEADER, both, print_row, seconds
 from fewrank.evaluation.metrics import ndcg
 from fewrank.ingest.dataset import read_dataset
 from fewrank.models.transformer import Encoder
+from fewrank.models.whitening import unit
 from fewrank.params import Params
 from fewrank.records import Label
 from fewrank.storage import read_json, write_json
 
 
 def vector_ndcg(queries, query_vectors, documents, document_vectors):
-    rankings = np.argsort(-query_vectors @ document_vectors.T)[:, :10]
+    rankings = np.argsort(-query_vectors @ unit(document_vectors).T)[:, :10]
     return fmean(
         ndcg([documents[at].id for at in ranking], query.grades)
         for query, ranking in zip(queries, rankings, strict=True)
