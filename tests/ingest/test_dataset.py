@@ -75,6 +75,11 @@ def test_themes_that_differ_by_case_or_spaces_are_one(tmp_path):
     assert [label.theme for label in labels] == ["Tax law", "Tax law", "Tax law", "Tort"]
 
 
+def test_the_padding_of_a_fixed_width_export_makes_no_new_theme(tmp_path):
+    labels = read(tmp_path, labels="text,label\na,Tax\0\0\nb,Tax\nc,Tort \0\n").labels
+    assert [label.theme for label in labels] == ["Tax", "Tax", "Tort"]
+
+
 def test_the_higher_of_two_grades_stands_and_a_test_query_is_never_trained_on(tmp_path):
     dataset = read(
         tmp_path,

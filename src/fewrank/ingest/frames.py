@@ -101,7 +101,8 @@ def _tidy(frame: pd.DataFrame, table: Table) -> pd.DataFrame:
     columns = dict.fromkeys([*table.required, *table.optional, *filter(None, frame.columns)])
     frame = frame.reindex(columns=list(columns)).astype("str")
     for column in columns:
-        cells = frame[column].str.strip()
+        # Fixed-width exports pad with NUL.
+        cells = frame[column].str.rstrip("\0").str.strip()
         if column not in ("id", "query_id", "document_id"):
             cells = cells.str.normalize("NFC")
         if column == "split" and column in table.optional:
