@@ -20,11 +20,13 @@ from fewrank.server.searching import MAX_TEXTS
 from fewrank.stages.artifacts import STAGES
 from fewrank.storage import batched
 
+TOO_LITTLE_DATA = 4
+
 
 def process(*command, repeats=3):
     def run():
-        # The monitor's verdict is its exit code.
-        subprocess.run(command, stdout=subprocess.DEVNULL, check=command[-1] != "monitor")
+        code = subprocess.run(command, stdout=subprocess.DEVNULL).returncode
+        assert code in (0, TOO_LITTLE_DATA)
 
     return median(seconds(run)[0] for _ in range(repeats))
 
