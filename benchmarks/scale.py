@@ -88,8 +88,8 @@ def on_weaviate(source, count, compared, exact, asked):
         catalogue.create(name, Weaviate().model_dump(), count)
         started, reached = time.perf_counter(), {}
         importing.fill(name, source, "1", None, lambda n: reached.update({n: time.perf_counter()}))
-        took, first = reached[count] - started, reached[compared] - started
-        print(f"Weaviate, first {compared:,}: {compared / first:.0f} a second")
+        took, first = reached[count] - started, min(n for n in reached if n >= compared)
+        print(f"Weaviate, first {first:,}: {first / (reached[first] - started):.0f} a second")
         print(f"Checks: {seconds(importing.verify, name, source, '1', count)[0]:.0f} s")
         describe("Weaviate", count / took, WeaviateStore(name, source.fields), exact, asked)
         catalogue.drop_others(name, set())
@@ -101,7 +101,7 @@ def on_weaviate(source, count, compared, exact, asked):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--passages", type=int, default=100_000, help=f"a multiple of {SHARD}")
-    parser.add_argument("--compared", type=int, help="a multiple of 500; by default, all")
+    parser.add_argument("--compared", type=int, help="by default, all")
     arguments = parser.parse_args()
     count = arguments.passages
     asked = synthetic(count, QUERIES)
