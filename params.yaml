@@ -62,7 +62,8 @@ report:
   max_queries: 400 # test queries compared across all systems; the gate uses every one
 
 release:
-  tolerance: 0.02 # the largest loss that the gate's interval may leave open
+  tolerance: 0.03 # a candidate that is this much worse passes the gate under one time in twenty
+  keep_classifier: true # refuse a candidate without labels while the live release classifies
   keep: 5
 
 serve:

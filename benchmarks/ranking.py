@@ -21,15 +21,19 @@ from fewrank.workspace import Workspace
 STOCK = "untuned_encoder_reranker"
 
 
-def measure(source, folder, relevant_grade):
+def new_workspace(folder, files, relevant_grade):
+    """An existing one is taken as it is."""
     if not folder.exists():
         workspace = create_workspace(folder, sample=False)
-        shutil.copytree(
-            source, workspace.raw, ignore=shutil.ignore_patterns("*.md"), dirs_exist_ok=True
-        )
+        for file in files:
+            shutil.copy(file, workspace.raw)
         params = workspace.params.read_text()
         workspace.params.write_text(params.replace("grade: 1", f"grade: {relevant_grade}"))
-    workspace = Workspace.at(folder)
+    return Workspace.at(folder)
+
+
+def measure(source, folder, relevant_grade):
+    workspace = new_workspace(folder, source.glob("*.csv"), relevant_grade)
     for stage in stage_names(workspace):
         print(f"Stage {stage}: {seconds(reproduce, workspace, stage)[0]:.0f} s", flush=True)
     return read_json(workspace.reports / "metrics.json")
@@ -41,13 +45,14 @@ def rows_of(metrics):
     rows = {}
     for title, metric, reference, name in (
         ("nDCG@10", "ndcg_at_10", best, "best untuned pipeline"),
+        ("Related nDCG@10", "related_ndcg_at_10", best, "best untuned pipeline"),
         ("Novel nDCG@10", "novel_ndcg_at_10", best, "best untuned pipeline"),
         ("Success@5", "success_at_5", metrics[STOCK], "untuned encoder + reranker"),
         ("P@5", "precision_at_5", metrics[STOCK], "untuned encoder + reranker"),
     ):
         rows[f"{title}, {name}"] = reference.get(metric)
         rows[f"{title}, fewrank"] = candidate.get(metric)
-    return rows
+    return rows | {"Judged nDCG@10, fewrank": candidate.get("judged_ndcg_at_10")}
 
 
 def main():

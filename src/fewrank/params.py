@@ -94,7 +94,8 @@ class Report(Section):
 
 
 class Release(Section):
-    tolerance: Share = 0.02
+    tolerance: Share = 0.03
+    keep_classifier: bool = True
     keep: Annotated[int, Field(ge=2)] = 5
 
 

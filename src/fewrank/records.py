@@ -69,6 +69,16 @@ class Query:
 
 
 @dataclass(frozen=True, slots=True)
+class GradedQuery:
+    """All grades of one query, whatever its split. `sketches` identify the passages that were
+    graded, for the documents where that is known."""
+
+    text: str
+    grades: dict[str, int]
+    sketches: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
 class Result:
     """A document found. `text` is its best passage, and a higher `score` is better."""
 
@@ -98,3 +108,13 @@ class Prediction:
 def plain_text(text: str) -> str:
     """What copies of a text have in common: its words, without case, punctuation or spacing."""
     return " ".join(regex.findall(r"\w+", unicodedata.normalize("NFKC", text).casefold())) or text
+
+
+_WORD_OR_SIGN = regex.compile(
+    r"\w+|[\p{Sm}\p{Sc}\p{So}%#]|(?<=\d)[.,/:\-](?=\d)|(?<!\S)[.\-](?=\w)|(?<=\w)-(?!\S)"
+)
+
+
+def query_key(text: str) -> str:
+    """What makes two queries one. It keeps the signs that tell C++ from C#, or 1.5 from 1/5."""
+    return " ".join(_WORD_OR_SIGN.findall(unicodedata.normalize("NFKC", text).casefold())) or text

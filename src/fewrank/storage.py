@@ -70,13 +70,32 @@ def read_json_or(path: Path, default: object) -> Any:
 
 
 def write_json(path: Path, value: object) -> None:
+    write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+
+
+def write_text(path: Path, text: str) -> None:
     """Readers see the old content or the new, even if the machine stops half-way."""
     partial = path.with_name(f".{path.name}.partial")
     with partial.open("w", encoding="utf-8", newline="\n") as stream:
-        stream.write(json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+        stream.write(text)
         stream.flush()
         os.fsync(stream.fileno())
     partial.replace(path)
+
+
+def add_lines(path: Path, lines: Iterable[str]) -> None:
+    """Append those that the file lacks."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a+", encoding="utf-8") as stream:
+        stream.seek(0)
+        text = stream.read()
+        if new := "".join(f"{line}\n" for line in lines if line not in text.splitlines()):
+            stream.write("\n" * (text[-1:] not in ("", "\n")) + new)
+
+
+def merge_by_line(path: Path) -> None:
+    """Have git merge two versions of this file by keeping the lines of both."""
+    add_lines(path.with_name(".gitattributes"), [f"{path.name} merge=union"])
 
 
 def digest(*paths: Path, salt: str = "") -> str:

@@ -49,6 +49,11 @@ class Workspace:
         return self.root / "data" / "collected.jsonl"
 
     @property
+    def splits(self) -> Path:
+        """The side that each query was first placed on. Git versions it."""
+        return self.root / "data" / "splits.txt"
+
+    @property
     def logs(self) -> Path:
         """Served queries, the model's grades and monitoring, none of which DVC touches."""
         return self.root / "logs"
@@ -57,6 +62,11 @@ class Workspace:
     def drifted(self) -> Path:
         """The queries behind the last alarm, which the judging queue puts first."""
         return self.logs / "drifted.json"
+
+    @property
+    def unsettled(self) -> Path:
+        """The results whose grades would settle the gate's last verdict."""
+        return self.logs / "unsettled.json"
 
     @property
     def model_grades(self) -> Path:

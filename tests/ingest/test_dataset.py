@@ -96,6 +96,12 @@ def test_the_higher_of_two_grades_stands_and_a_test_query_is_never_trained_on(tm
     ]
 
 
+def test_a_text_that_is_labelled_for_both_sides_does_not_train(tmp_path):
+    dataset = read(tmp_path, labels="text,label,split\nRent,A,train\nrent!,A,test\nb,B,\nc,C,\n")
+    assert [(x.text, x.split) for x in dataset.labels if x.theme == "A"] == [("rent!", "test")]
+    assert "1 training labels have the text of a test label" in dataset.notes[0]
+
+
 def test_the_order_of_rows_changes_nothing(tmp_path):
     for file in (ROOT / "data/raw").glob("*.csv"):
         rows = read_csv(file)

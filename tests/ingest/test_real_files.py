@@ -13,7 +13,6 @@ from fewrank.errors import DataError, QueryError
 from fewrank.ingest import text as text_files
 from fewrank.ingest.dataset import read_dataset
 from fewrank.ingest.readers import read_rows
-from fewrank.ingest.splits import assign_splits
 from fewrank.ingest.tables import DOCUMENTS
 from fewrank.params import Ingest, Params
 
@@ -168,13 +167,3 @@ def test_any_cells_survive_a_delimited_file(tmp_path_factory, cells, delimiter):
     file = tmp_path_factory.mktemp("any") / "documents.csv"
     write_csv(file, rows, delimiter=delimiter)
     assert [row for _, row in read_rows(file, DOCUMENTS)] == rows
-
-
-@SEEDED
-@given(
-    some.lists(some.text("abc ", min_size=1), min_size=1), some.lists(some.text("abc ", min_size=1))
-)
-def test_further_queries_move_no_earlier_one_and_copies_stay_together(earlier, later):
-    texts = earlier + later + [earlier[0].upper()]
-    before, after = (assign_splits(each, [None] * len(each), 0.5)[0] for each in (earlier, texts))
-    assert after[: len(earlier)] == before and after[-1] == after[0]

@@ -1,7 +1,13 @@
 import random
 import string
 
-from fewrank.ingest.splits import assign_splits
+from hypothesis import given
+from hypothesis import strategies as some
+from support import SEEDED, read_csv, run_stages, write_csv
+
+from fewrank.ingest.splits import assign_splits, query_hash, read_placed, record_placed
+from fewrank.records import Query
+from fewrank.storage import read_records
 
 
 def random_queries(count):
@@ -12,24 +18,45 @@ def random_queries(count):
     ]
 
 
-def splits_of(texts, given=None):
-    return assign_splits(texts, given or [None] * len(texts), test_share=0.3)[0]
+def splits_of(texts, given=None, placed=None):
+    return assign_splits(texts, given or [None] * len(texts), placed or {}, test_share=0.3)[0]
 
 
-def test_new_queries_move_no_old_one_and_the_share_holds():
-    texts = random_queries(1000)
-    splits = splits_of(texts)
-    assert splits[:600] == splits_of(texts[:600])
-    assert 250 < splits.count("test") < 350
+def test_the_share_holds():
+    assert 250 < splits_of(random_queries(1000)).count("test") < 350
 
 
-def test_copies_and_near_copies_stay_on_one_side():
+def test_copies_and_near_copies_stay_on_one_side_in_any_order():
     texts = random_queries(100)
-    reworded = [" ".join(text.upper().split()[::-1]) + "?" for text in texts]
-    misspelt = [text[:10] + text[11:] for text in texts]
-    assert splits_of(texts + reworded + misspelt) == splits_of(texts) * 3
+    texts += [" ".join(text.upper().split()[::-1]) + "?" for text in texts]
+    texts += [text[:10] + text[11:] for text in texts[:100]]
+    splits = splits_of(texts)
+    assert splits == splits[:100] * 3 == splits_of(texts[::-1])[::-1]
 
 
 def test_a_given_split_stands_and_draws_its_copies():
     texts = random_queries(20)
     assert set(splits_of(texts * 2, [None] * 20 + ["valid"] * 20)) == {"valid"}
+
+
+ALIKE = some.builds("late delivery of {} goods".format, some.text("abc ", max_size=9))
+
+
+@SEEDED
+@given(some.lists(some.lists(ALIKE, min_size=1), min_size=2))
+def test_a_placed_query_stays_whatever_comes_and_goes(tmp_path_factory, versions):
+    file, first = tmp_path_factory.mktemp("splits") / "splits.txt", {}
+    for texts in versions:
+        sides = dict(zip(texts, splits_of(texts, None, read_placed(file)), strict=True))
+        record_placed(file, {query_hash(text): side for text, side in sides.items()})
+        assert all(first.setdefault(text, side) == side for text, side in sides.items())
+
+
+def test_queries_keep_the_sides_that_the_live_release_had_them_on(workspace):
+    def tested():
+        return [x.id for x in read_records(workspace.artifacts / "data/test_queries.jsonl", Query)]
+
+    before, rows = tested(), read_csv(workspace.raw / "queries.csv")
+    write_csv(workspace.raw / "queries.csv", [row | {"split": ""} for row in rows])
+    run_stages(workspace, "ingest")
+    assert tested() == before and len(read_placed(workspace.splits)) == 60

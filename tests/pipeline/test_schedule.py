@@ -13,12 +13,7 @@ from support import (
 
 
 def test_from_shifted_queries_to_a_new_release_with_nobody_at_the_controls(workspace):
-    # The sample's few test queries can rule out no small loss.
-    set_params(
-        workspace,
-        release={"tolerance": 0.2},
-        schedule={"refresh": None, "monitor": "* * * * * */20", "retrain": None},
-    )
+    set_params(workspace, schedule={"refresh": None, "monitor": "* * * * * */20", "retrain": None})
     told, [port] = [], free_ports(1)
     with (
         answering(lambda body: told.append(body) or (200, {})) as webhook,

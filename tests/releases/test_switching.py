@@ -8,6 +8,7 @@ from support import fewrank_json, read_csv, release_equal_models, run_stages, se
 import fewrank
 from fewrank.errors import ReleaseError
 from fewrank.models.network import Network
+from fewrank.params import Params
 from fewrank.releases.registry import read_state
 from fewrank.releases.switching import roll_back
 from fewrank.storage import write_json
@@ -44,7 +45,7 @@ def assert_follows(workspace, gone):
 def test_a_worse_candidate_is_rejected_and_new_documents_still_reach_search(workspace):
     first = read_state(workspace).live
     gone = replace_a_document(workspace)
-    verdict = release_other_models(workspace, tolerance=0.02)
+    verdict = release_other_models(workspace, tolerance=Params().release.tolerance)
     assert (verdict["promoted"], verdict["live"]) == (False, first)
     assert "nDCG@10" in verdict["message"]
     assert_follows(workspace, gone)

@@ -63,14 +63,17 @@ def test_any_text_is_a_query(searcher, query):
 
 
 def test_filters_hold_for_remembered_documents_too(searcher):
-    past = [Query("q", "order on costs", {"d1": 1, "gone": 1}, group="g")]
+    past = [Query("q", "who pays the costs", {"d1": 1, "gone": 1}, group="g")]
     recalling = remembering(searcher, past)
     assert "d1" in recalling.shortlist("order on costs", {}).candidates.ids
     assert "d1" not in recalling.shortlist("order on costs", {"court": ["Low"]}).candidates.ids
 
 
 def test_a_hidden_query_casts_exactly_no_vote(searcher):
-    past = [Query("q", "deposit", {"d0": 2} | REJECTED, group="own"), Query("r", "x", {"gone": 1})]
+    past = [
+        Query("q", "deposit kept by a landlord", {"d0": 2} | REJECTED, group="own"),
+        Query("r", "x", {"gone": 1}),
+    ]
     recalling = remembering(searcher, past)
     plain = set(searcher.signals(searcher.shortlist("deposit", {})))
     for hidden, votes in (("own", False), ("another", True)):

@@ -1,10 +1,13 @@
 import lightgbm
 import numpy as np
 import pytest
-from support import TEXTS
+from hypothesis import given, settings
+from hypothesis import strategies as some
+from support import SEEDED, TEXTS
 
 from fewrank.models.ranker import Ranker
 from fewrank.records import Passage, Query
+from fewrank.search.signals import EVIDENCE
 from fewrank.training.lessons import Lesson, closest_groups, ndcg_of, scored
 from fewrank.training.ranker import fit_ranker, out_of_fold_rankers
 from fewrank.training.ranking import Learned, choose_reranking
@@ -39,6 +42,25 @@ def test_out_of_fold_scores_cannot_learn_noise():
     ranker = fit_ranker(lessons, trees=200, seed=0)
     fitted = ndcg_of(lessons, scored(lessons, [ranker] * len(lessons))).mean()
     assert quality(lessons, trees=200) < 0.25 < fitted
+
+
+@settings(SEEDED, max_examples=12)
+@given(some.integers(0, 2**32 - 1), some.sampled_from([0, 30]))
+def test_evidence_in_a_documents_favour_never_lowers_it(seed, trees):
+    """Even where the judgments say the opposite, as a few or careless ones can."""
+    random, names = np.random.default_rng(seed), [x for own in EVIDENCE.values() for x in own]
+    misleading, lessons = random.normal(size=len(names)), []
+    for number in range(25):
+        table = random.random((len(names), 20), np.float32)
+        query = Query(str(number), "", {str((misleading @ table).argmax()): 1})
+        signals = dict(zip(names, table, strict=True))
+        lessons.append(Lesson(query, [str(n) for n in range(20)], [], signals))
+    ranker = fit_ranker(lessons, trees, seed=0)
+    for name in set(names) - {"length"}:
+        for_it = np.linspace(0, 1, 20, dtype=np.float32) * (-1 if name == "votes_against" else 1)
+        alike = {key: values[:1].repeat(20) for key, values in signals.items()}
+        scores = ranker.contributions(alike | {name: for_it - for_it.min()}).sum(axis=1)
+        assert np.diff(scores).min() > -1e-5, name
 
 
 def test_a_harder_lesson_hides_the_two_queries_with_the_most_answers_in_common():

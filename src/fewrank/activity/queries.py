@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from fewrank.records import Result, plain_text
+from fewrank.records import Result, query_key
 
 _FILE = "queries.sqlite"
 _DAY = 86_400
@@ -51,7 +51,7 @@ class QueryLog:
     def add(self, release: str, text: str, results: Sequence[Result]) -> None:
         found = json.dumps([[result.id, round(result.score, 4)] for result in results[:10]])
         with self._lock:
-            row = time.time(), release, text, plain_text(text), found
+            row = time.time(), release, text, query_key(text), found
             self._log.execute("INSERT INTO queries VALUES (?, ?, ?, ?, ?)", row)
 
     def asked(

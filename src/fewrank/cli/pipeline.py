@@ -40,11 +40,11 @@ def check(folder: Path, as_json: bool) -> None:
     from fewrank.errors import DataError
     from fewrank.ingest.dataset import read_dataset
     from fewrank.params import load_params
+    from fewrank.stages.ingest import placed
 
     workspace = Workspace.at(folder)
-    dataset = read_dataset(
-        workspace.raw, load_params(workspace.params), read_collected(workspace.collected)
-    )
+    params, collected = load_params(workspace.params), read_collected(workspace.collected)
+    dataset = read_dataset(workspace.raw, params, collected, placed(workspace))
     summary, bad_rows = dataset.summary(), dataset.bad_rows
     if as_json:
         print_json(summary | {"bad_rows": [vars(row) for row in bad_rows]})
@@ -58,6 +58,10 @@ def check(folder: Path, as_json: bool) -> None:
         splits = ", ".join(f"{n} {split}" for split, n in summary["judged_queries"].items())
         print_line(f"Language: {summary['language']}. Themes: {summary['themes']}.")
         print_line(f"Judged queries: {splits}.")
+        print_line(
+            "Given on the page: {grades} grades, of which {replacing} replace one from the files, "
+            "and {themes} themes.".format(**dataset.collected)
+        )
         print_line(f"Metadata: {', '.join(summary['metadata']) or 'none'}.")
         for row in bad_rows[:_SHOWN_BAD_ROWS]:
             print_line(f"{row.file}, line {row.line}: {row.reason}")

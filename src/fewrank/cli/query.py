@@ -60,10 +60,11 @@ def search(
         from fewrank.ingest.requests import read_queries
 
         release, depth = live.current(), _RUN_DEPTH if k is None else k
+        search = release.searcher.measured().search
         lines = [
             line
             for key, query in tqdm(read_queries(queries).items(), "Searching", disable=None)
-            for line in run_lines(key, release.search(query, depth, filters))
+            for line in run_lines(key, search(*release.request(query, depth, filters)))
         ]
         trec.write_text("".join(lines), encoding="utf-8")
         return
@@ -74,6 +75,8 @@ def search(
         rows = [asdict(result) for result in results]
         for row, each in zip(rows, explanations, strict=False):
             row.update(parts=each.parts, past_queries=each.past_queries)
+            if each.grade:
+                row.update(grade=each.grade.value, graded_for=each.grade.query)
         print_json(rows)
     elif not results:
         click.echo("No document passes the filters.", err=True)
@@ -92,6 +95,9 @@ def _print_result(rank: int, result: Result, found: Explanation | None) -> None:
     if found:
         parts = sorted(found.parts.items(), key=lambda part: -abs(part[1]))
         print_line("    Score: " + ", ".join(f"{name} {value:+.2f}" for name, value in parts))
+        if found.grade:
+            asked = " ".join(found.grade.query.split())
+            print_line(f"    Placed by the team's grade of {found.grade.value} for: {asked}")
         for query in found.past_queries:
             print_line(f"    Judged relevant to: {' '.join(query.split())}")
 

@@ -37,13 +37,13 @@ def status(folder: Path, as_json: bool) -> None:
 @click.command()
 @click.pass_obj
 def refresh(folder: Path) -> None:
-    """Bring the live index up to the documents in data/raw. Nothing is trained."""
+    """Bring the live search up to the documents and the grades. Nothing is trained."""
     from fewrank.params import load_params
     from fewrank.stages import refresh as stage
 
     workspace = Workspace.at(folder)
     changed = stage.refresh(workspace, load_params(workspace.params))
-    print_line("The live index now holds today's documents." if changed else "Nothing changed.")
+    print_line("The live search is now up to date." if changed else "Nothing changed.")
 
 
 @click.command()

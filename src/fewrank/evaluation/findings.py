@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fewrank.evaluation.comparison import Difference, paired_difference
 from fewrank.evaluation.metrics import novel, score_run
@@ -14,14 +15,27 @@ _MOVERS = 10
 
 
 @dataclass(frozen=True)
+class KindScore:
+    """nDCG@10 on one kind of query, and the gain on the best untuned system."""
+
+    queries: int
+    ndcg: float
+    gain: Difference
+
+    @classmethod
+    def of(cls, own: NDArray[np.float64], untuned: NDArray[np.float64]) -> "KindScore":
+        return cls(len(own), float(own.mean()), paired_difference(own, untuned))
+
+
+@dataclass(frozen=True)
 class SystemScores:
-    """`gain` is in nDCG@10 over the best untuned system. Novel figures need novel queries."""
+    """`gain` is in nDCG@10 over the best untuned system. `kinds` has those of which there are
+    queries, among judged, related and novel."""
 
     name: str
     means: dict[str, float]
     gain: Difference
-    novel_ndcg: float | None
-    novel_gain: Difference | None
+    kinds: dict[str, KindScore]
 
 
 @dataclass(frozen=True)
@@ -38,7 +52,6 @@ class Findings:
     systems: list[SystemScores]
     best_untuned: str
     queries: int
-    novel_queries: int
     gained: list[Mover]
     lost: list[Mover]
 
@@ -47,7 +60,7 @@ class Findings:
         figures = {}
         for system in self.systems:
             gain = {f"gain_{end}": value for end, value in vars(system.gain).items()}
-            extra = {} if system.novel_ndcg is None else {"novel_ndcg_at_10": system.novel_ndcg}
+            extra = {f"{kind}_ndcg_at_10": score.ndcg for kind, score in system.kinds.items()}
             values = system.means | gain | extra
             figures[system.name] = {name: round(value, 5) for name, value in values.items()}
         return figures
@@ -65,18 +78,18 @@ def compare(
     ndcgs = {name: metrics["ndcg_at_10"] for name, metrics in scores.items()}
     best = max(untuned, key=lambda name: ndcgs[name].mean())
     is_novel = np.array(novel(tested, trained, relevant_grade))
+    kinds = {"related": ~is_novel, "novel": is_novel}
     systems = [
         SystemScores(
             name,
             {metric: float(values.mean()) for metric, values in scores[name].items()},
             paired_difference(own, ndcgs[best]),
-            float(own[is_novel].mean()) if is_novel.any() else None,
-            paired_difference(own[is_novel], ndcgs[best][is_novel]) if is_novel.any() else None,
+            {k: KindScore.of(own[x], ndcgs[best][x]) for k, x in kinds.items() if x.any()},
         )
         for name, own in ndcgs.items()
     ]
     gained, lost = movers(tested, ndcgs[best], ndcgs[CANDIDATE])
-    return Findings(systems, best, len(tested), int(is_novel.sum()), gained, lost)
+    return Findings(systems, best, len(tested), gained, lost)
 
 
 def movers(

@@ -10,6 +10,7 @@ from fewrank.records import Query, Run
 
 DEPTH = 100
 """How many results of each query are scored."""
+DISCOUNTS = [1 / math.log2(rank + 1) for rank in range(1, 11)]
 
 TITLES = {
     "ndcg_at_10": "nDCG@10",
@@ -21,14 +22,14 @@ TITLES = {
 }
 
 
-def ndcg(ranking: Sequence[str], grades: Mapping[str, int]) -> float:
+def ndcg(ranking: Sequence[str], grades: Mapping[str, float]) -> float:
     """nDCG@10 with the grade as the gain (Järvelin and Kekäläinen, 2002)."""
     ideal = _dcg(sorted(grades.values(), reverse=True)[:10])
     return _dcg(grades.get(document, 0) for document in ranking[:10]) / ideal if ideal else 0.0
 
 
-def _dcg(gains: Iterable[int]) -> float:
-    return sum(gain / math.log2(rank + 1) for rank, gain in enumerate(gains, 1))
+def _dcg(gains: Iterable[float]) -> float:
+    return sum(gain * discount for gain, discount in zip(gains, DISCOUNTS, strict=False))
 
 
 def score_query(ranking: Sequence[str], query: Query, relevant_grade: int) -> dict[str, float]:
@@ -51,6 +52,11 @@ def score_run(
     """Each metric's value for each query, in the order of `queries`."""
     scores = [score_query(run.get(query.id, []), query, relevant_grade) for query in queries]
     return {metric: np.array([score[metric] for score in scores]) for metric in TITLES}
+
+
+def answered(queries: Iterable[Query]) -> list[Query]:
+    """Those with a grade above 0. On the others every search scores 0, which hides a difference."""
+    return [query for query in queries if query.relevant(1)]
 
 
 def novel(tested: Sequence[Query], trained: Sequence[Query], relevant_grade: int) -> list[bool]:

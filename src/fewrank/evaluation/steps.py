@@ -1,5 +1,6 @@
 """Whether an optional step earns its place, and the record of why."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,10 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewrank.evaluation.comparison import paired_difference
+from fewrank.evaluation.metrics import answered
+from fewrank.records import Query
 
 THEME_TUNING, QUERY_TUNING = "Encoder tuned on themes", "Encoder tuned on queries"
 MIN_QUERIES = 12
-"""With fewer training queries than this, nothing is learned from them and defaults stand."""
+"""With fewer `distinct` training queries, nothing is learned from them and defaults stand."""
+
+
+def distinct(queries: Iterable[Query]) -> int:
+    """Near-copies count as one, and a query with no grade above 0 as none."""
+    return len({query.group for query in answered(queries)})
 
 
 @dataclass(frozen=True)
@@ -49,4 +57,5 @@ def as_set(name: str, kept: bool) -> Step:
 
 
 def too_few_queries(name: str, count: int, kept: bool = False) -> Step:
-    return Step(name, kept, f"not validated: {count} training queries, and it takes {MIN_QUERIES}")
+    evidence = f"{count} distinct training queries have an answer, and it takes {MIN_QUERIES}"
+    return Step(name, kept, f"not validated: {evidence}")

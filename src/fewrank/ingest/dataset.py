@@ -1,5 +1,6 @@
 """Builds the records that the pipeline works on, and an account of what was read."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,21 +10,28 @@ from fewrank.errors import DataError
 from fewrank.ingest.dates import DateReader
 from fewrank.ingest.documents import Documents
 from fewrank.ingest.frames import Account, BadRow
+from fewrank.ingest.judged import ListedQuery, graded_queries, replaced_grades, split_queries
 from fewrank.ingest.labels import read_labels
 from fewrank.ingest.language import SAMPLE_TEXTS, Language, choose_language
-from fewrank.ingest.queries import judged_queries, screen_judgments, screen_queries
+from fewrank.ingest.queries import listed_queries, screen_judgments, screen_queries
 from fewrank.ingest.tables import TABLES, files_under
 from fewrank.params import Params
-from fewrank.records import Label, Query
+from fewrank.records import GradedQuery, Label, Query, Split
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """Records in a fixed order, whatever the order of the rows. Any of `problems` stops a run."""
+    """Records in a fixed order, whatever the order of the rows. Any of `problems` stops a run.
+
+    `sides` has, by hash, the split of each query that was given none.
+    """
 
     documents: Documents
     labels: list[Label]
     queries: list[Query]
+    graded: list[GradedQuery]
+    sides: dict[str, Split]
+    collected: dict[str, int]
     language: Language | None
     accounts: list[Account]
     notes: list[str]
@@ -42,18 +50,23 @@ class Dataset:
                 split: sum(query.split == split for query in self.queries)
                 for split in ("train", "valid", "test")
             },
+            "collected": self.collected,
             "metadata": sorted(self.documents.metadata_names),
             "notes": self.notes,
             "problems": self.problems,
         }
 
 
-def read_dataset(raw: Path, params: Params, collected: Collected | None = None) -> Dataset:
+def read_dataset(
+    raw: Path,
+    params: Params,
+    collected: Collected | None = None,
+    placed: Mapping[str, Split] | None = None,
+) -> Dataset:
     collected, accounts = collected or Collected(), _accounts(params)
     notes = list[str]()
     documents, labels = _documents_and_labels(raw, params, collected, accounts, notes)
-    rows = screen_queries(raw, accounts[2])
-    judgments = screen_judgments(raw, accounts[3], rows, documents)
+    listed = _listed(raw, accounts, documents, notes)
     read = {raw / name for account in accounts for name in account.files}
     notes += [
         f"{file.relative_to(raw).as_posix()} was not read: its name is that of no table."
@@ -61,21 +74,46 @@ def read_dataset(raw: Path, params: Params, collected: Collected | None = None) 
         if file not in read
     ]
     present = _of_present_documents(collected, documents)
-    queries = judged_queries(rows, judgments, present, params.ingest.test_share, notes)
+    queries, sides = split_queries(listed, present, placed or {}, params.ingest.test_share, notes)
     problems = [text for each in accounts if (text := each.refusal(params.ingest.max_bad_share))]
-    problems += _untrainable(labels, queries if len(judgments) else [], params.relevant_grade)
+    problems += _untrainable(labels, queries if accounts[3].usable else [], params.relevant_grade)
     texts = [each.text for each in documents.sample(SAMPLE_TEXTS)] or [x.text for x in labels]
     language = choose_language(params.language, texts) if texts else None
-    return Dataset(documents, labels, queries, language, accounts, notes, problems)
+    counts = {
+        "grades": sum(map(len, collected.grades.values())),
+        "replacing": replaced_grades(listed, collected),
+        "themes": len(collected.themes),
+    }
+    graded = graded_queries(listed, present)
+    return Dataset(
+        documents, labels, queries, graded, sides, counts, language, accounts, notes, problems
+    )
 
 
-def read_documents(raw: Path, params: Params, collected: Collected) -> Documents:
-    """The documents alone, with their themes. Faults in the other tables do not stop this."""
-    accounts = _accounts(params)
+def read_searched(
+    raw: Path, params: Params, collected: Collected, standing: Sequence[GradedQuery]
+) -> tuple[Documents, list[GradedQuery], list[str]]:
+    """What a search follows with no training: the documents, the grades, and notes on them.
+
+    Faults in the judgments do not stop this. The `standing` grades then take their place.
+    """
+    accounts, notes = _accounts(params), list[str]()
     documents, _ = _documents_and_labels(raw, params, collected, accounts, [])
     if problem := accounts[0].refusal(params.ingest.max_bad_share):
         raise DataError(f"{problem} `fewrank check` lists the bad rows.")
-    return documents
+    try:
+        listed = _listed(raw, accounts, documents, [])
+    except DataError as error:
+        notes.append(f"The judgments cannot be read, so the earlier ones stand. {error}")
+        listed = [ListedQuery(each.text, each.text, None, each.grades) for each in standing]
+    return documents, graded_queries(listed, _of_present_documents(collected, documents)), notes
+
+
+def _listed(
+    raw: Path, accounts: list[Account], documents: Documents, notes: list[str]
+) -> list[ListedQuery]:
+    rows = screen_queries(raw, accounts[2])
+    return listed_queries(rows, screen_judgments(raw, accounts[3], rows, documents), notes)
 
 
 def _accounts(params: Params) -> list[Account]:

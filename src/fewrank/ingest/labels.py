@@ -14,7 +14,7 @@ from fewrank.ingest.documents import Documents
 from fewrank.ingest.frames import Account, metadata_of, whole
 from fewrank.ingest.splits import SPLIT_NAMES, SPLIT_RULE
 from fewrank.ingest.validation import present
-from fewrank.records import Label
+from fewrank.records import Label, plain_text
 
 _NEWEST_SHARE, _NEWEST_FLOOR = 0.03, 50
 # Holding out more than this would cost a few-shot classifier more than the figure is worth.
@@ -69,7 +69,19 @@ def read_labels(
         f"The column {column} gives the label away, so `themes.metadata: auto` does not use it."
         for column in giveaway_columns(ordered)
     ]
-    return ordered if rows["split"].notna().any() else _holding_out_the_newest(ordered)
+    if not rows["split"].notna().any():
+        ordered = _holding_out_the_newest(ordered)
+    return _without_test_copies(ordered, notes)
+
+
+def _without_test_copies(labels: list[Label], notes: list[str]) -> list[Label]:
+    tested = {plain_text(label.text) for label in labels if label.split == "test"}
+    if not tested:
+        return labels
+    kept = [x for x in labels if x.split == "test" or plain_text(x.text) not in tested]
+    if copies := len(labels) - len(kept):
+        notes.append(f"{copies} training labels have the text of a test label and are left out.")
+    return kept
 
 
 def _one_spelling(themes: "pd.Series[str]") -> "pd.Series[str]":

@@ -1,13 +1,16 @@
-"""Assigns queries to splits so that new data moves no old query and copies stay together."""
+"""Assigns queries to splits so that no query ever moves, and copies stay together."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
-from scipy.sparse import csr_array
 
+from fewrank.errors import DataError
 from fewrank.ingest.validation import one_of
 from fewrank.records import Split, plain_text
+from fewrank.search.near_copies import NEAR_COPY, LetterTriples
+from fewrank.storage import merge_by_line, write_text
 
 SPLIT_NAMES: dict[str, Split] = {
     "train": "train", "training": "train", "test": "test",
@@ -15,48 +18,55 @@ SPLIT_NAMES: dict[str, Split] = {
 }  # fmt: skip
 SPLIT_RULE = one_of("split", list(SPLIT_NAMES), "split is not train, valid or test")
 
-# The Jaccard overlap of two queries' letter triples from which they count as one question.
-_NEAR_COPY = 0.7
-_BLOCK = 512
+
+def query_hash(text: str) -> str:
+    return hashlib.sha256(plain_text(text).encode()).hexdigest()[:16]
 
 
 def assign_splits(
-    texts: Sequence[str], given: Sequence[Split | None], test_share: float
+    texts: Sequence[str],
+    given: Sequence[Split | None],
+    placed: Mapping[str, Split],
+    test_share: float,
 ) -> tuple[list[Split], list[str]]:
-    """The split and the group of each query, in the order in which they were read.
+    """The split and the group of each query. The order of the queries makes no difference.
 
-    A given split stands. Any other query joins its first near-copy, preferring one with a given
-    split, and failing that goes where the hash of its text sends it.
+    A given split stands, and then one that is `placed` under the query's hash. A new query joins
+    its near-copies, and failing that goes where its hash sends it.
     """
-    order = sorted(range(len(texts)), key=lambda index: given[index] is None)
-    plain = [plain_text(texts[index]) for index in order]
-    placed: dict[int, tuple[Split, str]] = {}
-    for index, text, first_copy in zip(order, plain, _first_near_copies(plain), strict=True):
-        digest = hashlib.sha256(text.encode()).hexdigest()[:16]
-        own: Split = "test" if int(digest, 16) / 16**16 < test_share else "train"
-        split, group = placed.get(order[first_copy], (own, digest))
-        placed[index] = given[index] or split, group
-    places = [placed[index] for index in range(len(texts))]
-    return [split for split, _ in places], [group for _, group in places]
+    hashes, triples = list(map(query_hash, texts)), LetterTriples(texts)
+    splits = [own or placed.get(key) for own, key in zip(given, hashes, strict=True)]
+    order = sorted(range(len(texts)), key=lambda at: (splits[at] is None, hashes[at]))
+    groups, settled = [*hashes], list[Split](["train"] * len(texts))
+    turns = np.argsort(order)
+    for turn, at in enumerate(order):
+        near = np.flatnonzero((triples.overlaps(texts[at]) >= NEAR_COPY) & (turns < turn))
+        settled[at] = "test" if int(hashes[at], 16) / 16**16 < test_share else "train"
+        if len(near):
+            first = near[turns[near].argmin()]
+            # Between the two sides, it must not teach the answers of a test query.
+            tested = any(settled[other] == "test" for other in near)
+            groups[at], settled[at] = groups[first], "test" if tested else settled[first]
+        settled[at] = splits[at] or settled[at]
+    return settled, groups
 
 
-def _first_near_copies(texts: Sequence[str]) -> Iterator[int]:
-    """For each text, the position of the first that is nearly the same, which may be its own."""
-    vocabulary: dict[str, int] = {}
-    triples = [[vocabulary.setdefault(t, len(vocabulary)) for t in _triples(x)] for x in texts]
-    sizes = np.array([len(row) for row in triples], np.int64)
-    columns = [column for row in triples for column in row]
-    matrix = csr_array(
-        (np.ones(len(columns), np.float32), columns, np.r_[0, sizes.cumsum()]),
-        shape=(len(texts), len(vocabulary)),
-    )
-    for start in range(0, len(texts), _BLOCK):
-        end = start + _BLOCK
-        shared = (matrix[start:end] @ matrix[:end].T).toarray()
-        overlap = shared / (sizes[start:end, None] + sizes[:end] - shared)
-        yield from (overlap >= _NEAR_COPY).argmax(axis=1).tolist()
+def read_placed(path: Path) -> dict[str, Split]:
+    """Where a merge left a query on both sides it trains, as it already has on one of them."""
+    placed: dict[str, Split] = {}
+    lines = path.read_text("utf-8-sig", "replace").splitlines() if path.exists() else []
+    for number, line in enumerate(lines, 1):
+        match line.split():
+            case [key, split] if split in SPLIT_NAMES:
+                if placed.get(key, "test") == "test":
+                    placed[key] = SPLIT_NAMES[split]
+            case [_, *_]:
+                raise DataError(f"{path}, line {number}: not a hash and a split. Delete the line.")
+    return placed
 
 
-def _triples(text: str) -> set[str]:
-    words = [f" {word} " for word in text.split()]
-    return {word[start : start + 3] for word in words for start in range(len(word) - 2)} or {""}
+def record_placed(path: Path, new: Mapping[str, Split]) -> None:
+    known = read_placed(path)
+    if not new.keys() <= known.keys():
+        merge_by_line(path)
+        write_text(path, "".join(f"{k} {x}\n" for k, x in sorted({**new, **known}.items())))

@@ -13,7 +13,7 @@ from fewrank.judge.grader import Account, Grader, OutOfCalls
 from fewrank.judge.language_models import language_model
 from fewrank.judge.selection import FEWEST_CASES, Case, Cases, agreement, choose
 from fewrank.params import Judge, Params
-from fewrank.records import Query, plain_text
+from fewrank.records import Query, query_key
 from fewrank.releases.live import LiveRelease, OpenRelease
 from fewrank.storage import read_json_or, write_json
 from fewrank.training.lessons import first_by_group
@@ -60,8 +60,8 @@ def judge(workspace: Workspace, params: Params) -> Outcome:
         outcome.demonstrations, outcome.agreement = len(shown), found
         outcome.trusted = found >= settings.min_agreement
         for asked in log.recent(params.monitor.window, params.monitor.days) * outcome.trusted:
-            known = judged.get(plain_text(asked.text))
-            for result in release.search(asked.text, _GRADED_DEPTH):
+            known = judged.get(query_key(asked.text))
+            for result in release.searcher.measured().search(asked.text, _GRADED_DEPTH):
                 if known and result.id in known.grades:
                     continue
                 if answer := grader(asked.text, result.text, shown):

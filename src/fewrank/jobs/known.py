@@ -6,7 +6,7 @@ from dataclasses import replace
 from fewrank.activity.collected import read_collected
 from fewrank.activity.queries import QueryLog
 from fewrank.judge.queue import Subject
-from fewrank.records import COLLECTED, Query, plain_text
+from fewrank.records import COLLECTED, Query, query_key
 from fewrank.stages.artifacts import Artifacts
 from fewrank.storage import read_json_or, read_records
 from fewrank.workspace import Workspace
@@ -15,19 +15,24 @@ _LOGGED = 1000
 
 
 def judged_queries(workspace: Workspace) -> dict[str, Query]:
-    """By plain text: those of the last ingest, and what has been graded on the page since."""
+    """By key: those of the last ingest, and what has been graded on the page since."""
     artifacts, queries = Artifacts(workspace), dict[str, Query]()
     for file in (artifacts.training_queries, artifacts.test_queries):
         # A run that is under way may not have written them yet.
         with suppress(FileNotFoundError, ValueError, RuntimeError):
-            queries |= {plain_text(query.text): query for query in read_records(file, Query)}
+            queries |= {query_key(query.text): query for query in read_records(file, Query)}
     collected = read_collected(workspace.collected)
-    for plain, grades in collected.grades.items():
-        known = queries.get(
-            plain, Query(COLLECTED + plain, collected.texts[plain], {}, group=plain)
-        )
-        queries[plain] = replace(known, grades=known.grades | grades)
+    for key, grades in collected.grades.items():
+        known = queries.get(key, Query(COLLECTED + key, collected.texts[key], {}, group=key))
+        queries[key] = replace(known, grades=known.grades | grades)
     return queries
+
+
+def unsettled(workspace: Workspace) -> list[tuple[str, str]]:
+    """The query and the id of each result that the gate asked for, and that is still unjudged."""
+    wanted = read_json_or(workspace.unsettled, [])
+    grades = read_collected(workspace.collected).grades if wanted else {}
+    return [(text, key) for text, key in wanted if key not in grades.get(query_key(text), ())]
 
 
 def top_grade(queries: dict[str, Query], relevant_grade: int) -> int:
@@ -39,10 +44,10 @@ def top_grade(queries: dict[str, Query], relevant_grade: int) -> int:
 def subjects(workspace: Workspace, log: QueryLog) -> list[Subject]:
     """Logged and judged queries, those that deserve a grade most first."""
     judged, asked = judged_queries(workspace), log.asked(_LOGGED)
-    drifted = set(map(plain_text, read_json_or(workspace.drifted, [])))
-    found = {plain: Subject(query.text, query.grades) for plain, query in judged.items()}
+    drifted = set(map(query_key, read_json_or(workspace.drifted, [])))
+    found = {key: Subject(query.text, query.grades) for key, query in judged.items()}
     for each in asked:
-        plain = plain_text(each.text)
-        grades = judged[plain].grades if plain in judged else {}
-        found[plain] = Subject(each.text, grades, each.times, plain in drifted)
+        key = query_key(each.text)
+        grades = judged[key].grades if key in judged else {}
+        found[key] = Subject(each.text, grades, each.times, key in drifted)
     return sorted(found.values(), key=lambda subject: -subject.weight)

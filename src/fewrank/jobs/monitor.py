@@ -16,7 +16,7 @@ from fewrank.monitoring.drift import FEWEST_ROWS, store_snapshots
 from fewrank.monitoring.report import Findings, theme_shares
 from fewrank.monitoring.signals import describe_documents, describe_queries
 from fewrank.params import Params
-from fewrank.records import COLLECTED, Query, plain_text
+from fewrank.records import COLLECTED, Query, query_key
 from fewrank.releases.arrivals import sample_documents
 from fewrank.releases.live import OpenRelease
 from fewrank.releases.registry import live_record, read_state, release_of
@@ -33,7 +33,7 @@ def monitor(workspace: Workspace, params: Params) -> Findings:
     release = OpenRelease(release_of(workspace, record), workspace.cache)
     searcher, classifier, reference = release.searcher, release.classifier, release.reference
     log = QueryLog(workspace.logs, params.serve.keep_days)
-    trained = {*map(plain_text, reference.trained)}
+    trained = {*map(query_key, reference.trained)}
     windows = _windows(release, log, datetime.fromisoformat(record.promoted_at).timestamp(), params)
     usual, recent = (describe_queries(searcher, classifier, side, trained) for side in windows)
     old, new = sample_documents(release.release, _MOST_ROWS)
@@ -43,8 +43,8 @@ def monitor(workspace: Workspace, params: Params) -> Findings:
         documents = described[0], described[1]
 
     judged = judged_queries(workspace)
-    known = trained | {plain_text(x.text) for x in reference.queries}
-    newly_judged = [query for plain, query in judged.items() if plain not in known][-_MOST_ROWS:]
+    known = trained | {query_key(x.text) for x in reference.queries}
+    newly_judged = [query for key, query in judged.items() if key not in known][-_MOST_ROWS:]
     tables = {
         "reference": relevance_table(reference.scores),
         "replayed": _relevance(release, reference.queries, params, judged_to=0),
@@ -83,12 +83,12 @@ def _windows(
     usual, recent = log.asked(size, until=promoted), log.recent(size, params.monitor.days, promoted)
     if len(usual) < size / 2:
         texts = [*(query.text for query in reference.queries), *reference.trained][:_MOST_ROWS]
-        distinct = {plain_text(text): Asked(text, 0, False) for text in texts}
-        usual = list((distinct | {plain_text(each.text): each for each in usual}).values())
+        distinct = {query_key(text): Asked(text, 0, False) for text in texts}
+        usual = list((distinct | {query_key(each.text): each for each in usual}).values())
     if len(usual) < FEWEST_ROWS:
         usual = log.asked(size // 2, earliest=True)
-        first = {plain_text(each.text) for each in usual}
-        recent = [each for each in recent if plain_text(each.text) not in first]
+        first = {query_key(each.text) for each in usual}
+        recent = [each for each in recent if query_key(each.text) not in first]
     return usual, recent
 
 
@@ -112,9 +112,9 @@ def _model_labelled(workspace: Workspace, judged: dict[str, Query]) -> list[Quer
     for row in read_json_or(workspace.model_grades, {}).get("grades", []):
         grades[row["query"]][row["document_id"]] = row["grade"]
     return [
-        Query(COLLECTED + text, text, own | (judged[plain].grades if plain in judged else {}))
+        Query(COLLECTED + text, text, own | (judged[key].grades if key in judged else {}))
         for text, own in grades.items()
-        for plain in [plain_text(text)]
+        for key in [query_key(text)]
     ]
 
 

@@ -4,7 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-DEPTH = 10
+from fewrank.evaluation.metrics import DISCOUNTS
+
+DEPTH = len(DISCOUNTS)
 _DRIFTED = 4
 
 
@@ -37,10 +39,7 @@ def wanted_grades(subject: Subject, live: Sequence[str], other: Sequence[str]) -
 
     `other` is the ranking of another release, or `live` again where there is none.
     """
-    discounts = [
-        {key: 1 / math.log2(rank + 2) for rank, key in enumerate(ranking[:DEPTH])}
-        for ranking in (live, other)
-    ]
+    discounts = [dict(zip(ranking, DISCOUNTS, strict=False)) for ranking in (live, other)]
     wanted = []
     for key in dict.fromkeys([*live[:DEPTH], *other[:DEPTH]]):
         now, then = (each.get(key, 0.0) for each in discounts)

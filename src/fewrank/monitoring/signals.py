@@ -8,7 +8,7 @@ import pandas as pd
 
 from fewrank.activity.queries import Asked
 from fewrank.models.classifier import Classifier
-from fewrank.records import Document, Floats, plain_text
+from fewrank.records import Document, Floats, query_key
 from fewrank.search.searcher import Searcher
 
 _MARGIN_RANK = 10
@@ -42,7 +42,7 @@ def describe_queries(
             "query_length": np.log(len(each.text)),
             "no_results": each.empty if each.times else None,
         }
-        if plain_text(each.text) not in trained and (found := searcher.shortlist(each.text, {})):
+        if query_key(each.text) not in trained and (found := searcher.shortlist(each.text, {})):
             cosines = np.sort(found.candidates.cosine)
             rarity = searcher.index.statistics.rarity(found.question.terms).sum() or 1.0
             row["best_meaning"] = cosines[-1]
@@ -73,9 +73,9 @@ def with_likeness(
 
     Not to all of them: a tuned encoder spreads themes so far apart that their mean says little.
     """
-    known, tables = np.array([hash(plain_text(text)) for text in reference.texts]), []
+    known, tables = np.array([hash(query_key(text)) for text in reference.texts]), []
     for side in (reference, current):
-        itself = np.array([hash(plain_text(text)) for text in side.texts])[:, None] == known
+        itself = np.array([hash(query_key(text)) for text in side.texts])[:, None] == known
         cosines = np.sort(np.where(itself, -1, side.vectors @ reference.vectors.T))
         tables.append(side.signals.assign(**{name: cosines[:, -_NEIGHBOURS:].mean(axis=1)}))
     return tables[0], tables[1]

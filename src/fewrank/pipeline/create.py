@@ -10,7 +10,7 @@ from dvc.repo import Repo
 from ruamel.yaml import YAML
 
 from fewrank.errors import WorkspaceError
-from fewrank.storage import copy_tree
+from fewrank.storage import add_lines, copy_tree
 from fewrank.workspace import FORMAT_FILE, Workspace
 
 _PIPELINE_FILES = (
@@ -67,10 +67,7 @@ def upgrade_workspace(workspace: Workspace) -> list[str]:
 
 
 def _ignore(workspace: Workspace) -> None:
-    with (workspace.root / ".gitignore").open("a+") as stream:
-        stream.seek(0)
-        lines = stream.read().splitlines()
-        stream.write("\n" * bool(lines) + "".join(f"{x}\n" for x in _IGNORED if x not in lines))
+    add_lines(workspace.root / ".gitignore", _IGNORED)
 
 
 def _template() -> Path:

@@ -12,7 +12,7 @@ from fewrank.models.classifier import Classifier
 from fewrank.records import Prediction, Result
 from fewrank.releases.opening import bundle_of, searcher_of
 from fewrank.releases.registry import live_record, read_state, release_of
-from fewrank.releases.release import REFERENCE_FILE, Release
+from fewrank.releases.release import Release
 from fewrank.search.searcher import Explanation, Searcher
 from fewrank.stores.base import Filters
 from fewrank.stores.dates import DATE_RANGES, range_prefixes
@@ -43,7 +43,7 @@ class OpenRelease:
 
     @cached_property
     def reference(self) -> Reference:
-        return Reference.load(self.release.folder / REFERENCE_FILE)
+        return self.release.reference()
 
     def search(self, text: str, k: int = 10, filters: FilterValues = None) -> list[Result]:
         return self.searcher.search(*self.request(text, k, filters))

@@ -1,5 +1,6 @@
 """Loads a release's models, to serve with them or to index a changed corpus."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from fewrank.errors import ReleaseError
@@ -8,7 +9,7 @@ from fewrank.releases.release import Corpus, Release, seal_index
 from fewrank.search.bundle import Bundle
 from fewrank.search.index import Index
 from fewrank.search.searcher import Searcher
-from fewrank.storage import staged
+from fewrank.storage import copy_tree, staged
 
 _PARTS = ("encoder", "reranker", "classifier", "ranking", "whitening")
 
@@ -26,7 +27,9 @@ def searcher_of(release: Release, cache: Path | None = None) -> Searcher:
             "Add documents to data/raw and run again."
         )
     bundle = bundle_of(release, cache)
-    return bundle.searcher(Index.open(release.folder / release.index, release.collection))
+    graded, lapsed = release.read_grades()
+    index = Index.open(release.folder / release.index, release.collection)
+    return bundle.searcher(index, lapsed).with_grades(graded)
 
 
 def with_index_of(release: Release, corpus: Corpus, cache: Path) -> Release:
@@ -37,4 +40,15 @@ def with_index_of(release: Release, corpus: Corpus, cache: Path) -> Release:
         with staged(release.folder / corpus.index_name) as folder:
             index_corpus(bundle, corpus, folder, release)
             seal_index(folder, corpus)
-    return current
+    return with_grades_of(current, corpus)
+
+
+def with_grades_of(release: Release, corpus: Corpus) -> Release:
+    if corpus.grades is None:
+        return release
+    target = release.folder / corpus.grades.name
+    graded = replace(release, grades=target)
+    if not graded.has_whole_grades():
+        with staged(target) as folder:
+            copy_tree(corpus.grades, folder)
+    return graded

@@ -30,18 +30,21 @@ class Record:
     index: str | None
     metrics: dict[str, float]
     collection: str | None = None
+    grades: str | None = None
 
 
 @dataclass
 class State:
     """`releases` run from oldest to newest. `rolled_back` maps ids to lineages, and outlasts
-    the releases that it names. `weaviate` holds that store's settings while it is in use."""
+    the releases that it names. `weaviate` holds that store's settings while it is in use.
+    `best` names, for each measure of the gate, the release that has done best on it."""
 
     live: str | None = None
     releases: list[Record] = field(default_factory=list)
     rolled_back: dict[str, str] = field(default_factory=dict)
     changed_at: float = 0.0
     weaviate: dict[str, Any] | None = None
+    best: dict[str, str] = field(default_factory=dict)
 
     def record(self, release: str | None) -> Record | None:
         return next((record for record in self.releases if record.id == release), None)
@@ -66,7 +69,9 @@ def live_record(state: State) -> Record:
 
 
 def release_of(workspace: Workspace, record: Record) -> Release:
-    return Release(workspace.releases / record.id, record.index, record.collection)
+    folder = workspace.releases / record.id
+    grades = folder / record.grades if record.grades else None
+    return Release(folder, record.index, record.collection, grades)
 
 
 def read_state(workspace: Workspace) -> State:
@@ -141,6 +146,7 @@ def _remove_unused(workspace: Workspace, before: State, state: State) -> None:
         if state.record(record.id) is None:
             shutil.rmtree(workspace.releases / record.id, ignore_errors=True)
     for record in state.releases:
-        for index in (workspace.releases / record.id).glob("index-*"):
-            if index.name != record.index:
-                shutil.rmtree(index, ignore_errors=True)
+        folder = workspace.releases / record.id
+        for part in [*folder.glob("index-*"), *folder.glob("grades-*")]:
+            if part.name not in (record.index, record.grades):
+                shutil.rmtree(part, ignore_errors=True)

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from fewrank.errors import ReleaseError
+from fewrank.evaluation.reference import Reference
+from fewrank.records import GradedQuery
 from fewrank.storage import digest, list_files, read_json, write_json
 
 FORMAT_VERSION = 1
@@ -18,16 +20,18 @@ REFERENCE_FILE, REPORT_FILE = "reference.json", "report.html"
 MANIFEST_FILE = "release.json"
 CORPUS_FILE = "documents.jsonl"
 FILES_FILE = "files.json"
+GRADES_FILE = "grades.json"
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """A file of documents, with the `index` section of params.yaml."""
+    """A file of documents, the `index` section of params.yaml, and a folder of their grades."""
 
     documents: Path
     exact_up_to: int
     workers: str = "local"
     gpus_per_worker: float = 0
+    grades: Path | None = None
 
     @cached_property
     def index_name(self) -> str:
@@ -39,11 +43,13 @@ class Release:
     """`index` names the index in use, and is None for a release that only classifies.
 
     `collection` names that index's copy on a Weaviate server, if it is searched there.
+    `grades` is the folder of the team's grades that it follows.
     """
 
     folder: Path
     index: str | None
     collection: str | None = None
+    grades: Path | None = None
 
     @cached_property
     def manifest(self) -> dict[str, Any]:
@@ -54,6 +60,25 @@ class Release:
                 f"reads format {FORMAT_VERSION}. Upgrade fewrank."
             )
         return manifest
+
+    def reference(self) -> Reference:
+        return Reference.load(self.folder / REFERENCE_FILE)
+
+    def read_grades(self) -> tuple[list[GradedQuery], dict[str, list[str]]]:
+        """The grades that hold, and by query key the documents whose graded text is gone."""
+        if self.grades is None:
+            return [], {}
+        self._verify_folder(self.grades, contents=False)
+        saved = read_json(self.grades / GRADES_FILE)
+        return [GradedQuery(**query) for query in saved["queries"]], saved["lapsed"]
+
+    def has_whole_grades(self) -> bool:
+        try:
+            if self.grades:
+                self._verify_folder(self.grades, contents=False)
+        except ReleaseError:
+            return False
+        return True
 
     def _read(self, name: str) -> Any:
         try:
@@ -74,8 +99,13 @@ class Release:
         """
         self._verify(self.folder / MANIFEST_FILE, self.manifest["files"], contents)
         if self.index:
-            listing = f"{self.index}/{FILES_FILE}"
-            self._verify(self.folder / listing, self._read(listing), contents)
+            self._verify_folder(self.folder / self.index, contents)
+        if self.grades:
+            self._verify_folder(self.grades, contents)
+
+    def _verify_folder(self, folder: Path, contents: bool) -> None:
+        listing = folder / FILES_FILE
+        self._verify(listing, self._read(os.path.relpath(listing, self.folder)), contents)
 
     def _verify(self, listing: Path, files: dict[str, tuple[int, str]], contents: bool) -> None:
         listed, later = listing.stat().st_mtime_ns, False
@@ -85,7 +115,7 @@ class Release:
             if whole and ((written := file.stat().st_mtime_ns > listed) or contents):
                 whole, later = digest(file) == expected, later or written
             if not whole:
-                raise self._damaged(file.relative_to(self.folder).as_posix())
+                raise self._damaged(Path(os.path.relpath(file, self.folder)).as_posix())
         # As after a copy. This spares the next reader the same work.
         if later:
             with suppress(OSError):
@@ -101,7 +131,8 @@ class Release:
     def corpus(self) -> Corpus | None:
         """What the index was built from, if it has one and the documents are still there."""
         if self.index and (documents := self.folder / self.index / CORPUS_FILE).exists():
-            return Corpus(documents, int(self.index.rpartition("-")[2]))
+            grades = self.grades if self.has_whole_grades() else None
+            return Corpus(documents, int(self.index.rpartition("-")[2]), grades=grades)
         return None
 
 

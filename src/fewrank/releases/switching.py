@@ -7,10 +7,11 @@ from functools import cached_property
 from pathlib import Path
 
 from fewrank.errors import ReleaseError
+from fewrank.evaluation.reference import Reference
 from fewrank.models.classifier import HEAD_FILES
 from fewrank.models.network import CARD_FILE
 from fewrank.releases.arrivals import record_first_documents
-from fewrank.releases.opening import with_index_of
+from fewrank.releases.opening import with_grades_of, with_index_of
 from fewrank.releases.registry import Record, State, changing, live_record, release_of
 from fewrank.releases.release import (
     FORMAT_VERSION,
@@ -37,7 +38,7 @@ class Candidate:
     data_hashes: dict[str, str]
     metrics: dict[str, float]
     report: Path
-    reference: Path
+    reference: Reference
 
     def parts(self) -> dict[str, Path]:
         """The folders that it needs to serve."""
@@ -79,16 +80,22 @@ def promote(workspace: Workspace, state: State, candidate: Candidate) -> None:
         }
         write_json(folder / MANIFEST_FILE, manifest)
         shutil.copyfile(candidate.report, folder / REPORT_FILE)
-        shutil.copyfile(candidate.reference, folder / REFERENCE_FILE)
+        replace(candidate.reference, untuned={}).save(folder / REFERENCE_FILE)
         if index and candidate.index and candidate.corpus:
             copy_tree(candidate.index, folder / index)
             seal_index(folder / index, candidate.corpus)
             record_first_documents(folder, candidate.corpus.documents)
-    release = _in_store(workspace, state, Release(workspace.releases / candidate.id, index), None)
+    release = Release(workspace.releases / candidate.id, index)
+    if candidate.corpus:
+        release = with_grades_of(release, candidate.corpus)
     now = datetime.now(UTC).isoformat(timespec="seconds")
-    state.make_live(
-        Record(candidate.id, candidate.lineage, now, index, candidate.metrics, release.collection)
-    )
+    record = Record(candidate.id, candidate.lineage, now, index, candidate.metrics)
+    state.make_live(_serving(record, _in_store(workspace, state, release, None)))
+
+
+def _serving(record: Record, release: Release) -> Record:
+    grades = release.grades.name if release.grades else None
+    return replace(record, index=release.index, collection=release.collection, grades=grades)
 
 
 def follow_corpus(
@@ -99,8 +106,7 @@ def follow_corpus(
     if corpus and release.index:
         release = with_index_of(release, corpus, workspace.cache)
     release = _in_store(workspace, state, release, before)
-    moved = replace(record, index=release.index, collection=release.collection)
-    state.releases[state.releases.index(record)] = moved
+    state.releases[state.releases.index(record)] = _serving(record, release)
     return release
 
 
@@ -137,6 +143,7 @@ def roll_back(workspace: Workspace, wanted: str | None = None) -> str:
         state.rolled_back[live.id] = live.lineage
         state.rolled_back.pop(target.id, None)
         state.live = target.id
+        state.best = {measure: best for measure, best in state.best.items() if best != live.id}
     tidy_store(workspace)
     return target.id
 
@@ -149,8 +156,8 @@ def _named(state: State, wanted: str) -> Record:
 
 
 def prune(state: State, keep: int) -> None:
-    """Forget the oldest releases, beginning with those that were rolled back."""
-    others = [record for record in state.releases if record.id != state.live]
+    """Forget the oldest releases, beginning with those that were rolled back. The best stay."""
+    others = [x for x in state.releases if x.id not in (state.live, *state.best.values())]
     others.sort(key=lambda record: record.id not in state.rolled_back)
     dropped = others[: max(0, len(state.releases) - keep)]
     state.releases = [record for record in state.releases if record not in dropped]

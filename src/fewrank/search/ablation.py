@@ -10,7 +10,7 @@ _HYBRID = Recipe(rerank_depth=0)
 
 def plain_hybrid(searcher: Searcher) -> Searcher:
     """With nothing learned after its encoder, and no reranking."""
-    return replace(searcher, recipe=_HYBRID, ranker=None, memory=None)
+    return replace(searcher, recipe=_HYBRID, ranker=None, memory=None, grades=None)
 
 
 def untuned_systems(base: Searcher) -> dict[str, Searcher]:

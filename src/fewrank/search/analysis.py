@@ -40,7 +40,7 @@ class Analyzer:
     """Stems words, folds accents, keeps references whole, and cuts unspaced scripts into pairs."""
 
     def __init__(self, language: str) -> None:
-        self._algorithm = STEMMERS.get(language)
+        self.language, self._algorithm = language, STEMMERS.get(language)
         self._without_stop_words = _stop_filter(self._algorithm)
         self._expand = lru_cache(maxsize=1 << 18)(self._token_terms)
 

@@ -84,10 +84,13 @@ class TermStatistics:
             self.total_length + times * int(bags.lengths.sum()),
         )
 
+    def frequency(self, terms: Terms) -> Rows:
+        places = self.terms.searchsorted(terms)
+        return np.where(self.terms[places] == terms, self.frequencies[places], 0)
+
     def rarity(self, terms: Terms) -> Floats:
         """Inverse document frequency, as Lucene computes it."""
-        places = self.terms.searchsorted(terms)
-        found = np.where(self.terms[places] == terms, self.frequencies[places], 0)
+        found = self.frequency(terms)
         return np.asarray(np.log1p((self.passages - found + 0.5) / (found + 0.5)), np.float32)
 
     def bm25(self, bags: Bags) -> Floats:

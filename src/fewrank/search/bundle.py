@@ -1,5 +1,6 @@
 """The folders of models that make a search, in a candidate and in a release alike."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -54,9 +55,11 @@ class Bundle:
         encoder = Encoder(self.encoder, self.cache, self.whitening)
         return Searcher(encoder, Analyzer(self.language), index, Recipe(), reranker)
 
-    def searcher(self, index: Index) -> Searcher:
+    def searcher(self, index: Index, lapsed: Mapping[str, Sequence[str]] | None = None) -> Searcher:
+        """`lapsed` lists, by query key, the documents whose judgments no longer count."""
         plain = self.untrained_searcher(index)
         ranker, past = self.ranking / _RANKER_FILE, PastQueries.load(self.ranking)
+        past = past and past.without(lapsed or {})
         return replace(
             plain,
             recipe=self.recipe(),

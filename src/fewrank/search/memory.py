@@ -2,18 +2,19 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence, Set
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fewrank.records import Floats, Query, Rows
+from fewrank.records import Floats, Query, Rows, query_key
 from fewrank.search.analysis import Analyzer
 from fewrank.search.bags import Bags, TermStatistics
 from fewrank.search.candidates import Question
+from fewrank.search.rewording import KnownQueries
 
 _COMPARED_RESULTS = 20
 # Keeps a query to which nothing is similar from having its faint votes scaled up to look strong.
@@ -54,6 +55,17 @@ class PastQueries:
         with np.load(folder / "past.npz") as arrays:
             return cls(**json.loads((folder / "past.json").read_bytes()), **arrays)
 
+    def without(self, lapsed: Mapping[str, Sequence[str]]) -> "PastQueries":
+        """Without the judgments of these documents, which are listed by query key."""
+        if not lapsed:
+            return self
+        gone = [set(lapsed.get(query_key(text), ())) for text in self.texts]
+        judged = np.arange(len(self.documents)).repeat(np.diff(self.starts))
+        pairs = zip(judged.tolist(), self.askers.tolist(), strict=True)
+        kept = np.array([self.documents[number] not in gone[asker] for number, asker in pairs])
+        starts = np.r_[0, np.bincount(judged[kept], minlength=len(self.documents)).cumsum()]
+        return replace(self, starts=starts, askers=self.askers[kept], gains=self.gains[kept])
+
     def save(self, folder: Path) -> None:
         lists = {name: value for name, value in vars(self).items() if isinstance(value, list)}
         arrays = {name: value for name, value in vars(self).items() if name not in lists}
@@ -88,13 +100,21 @@ class Memory:
         self._statistics = statistics
         self._numbers = {document: number for number, document in enumerate(past.documents)}
         self._judged = np.arange(len(past.documents)).repeat(np.diff(past.starts))
-        self._gain_norms = np.sqrt(np.bincount(past.askers, past.gains**2)).clip(min=1e-6)
+        squares = np.bincount(past.askers, past.gains**2, len(past.texts))
+        self._gain_norms = np.sqrt(squares).clip(min=1e-6)
+        self._known = KnownQueries(past.texts, analyzer)
         self._bags = Bags.of([analyzer.hashes(text) for text in past.texts])
         self._term_weights = self._bags.unit(statistics.rarity(self._bags.terms))
 
     def likeness(self, question: Question, top: Sequence[str], hidden: Set[str]) -> Likeness:
-        """`top` are the query's first results. Queries of `hidden` groups count exactly zero."""
-        present = np.array([group not in hidden for group in self.past.groups])
+        """`top` are the query's first results. Queries of `hidden` groups count exactly zero.
+
+        So do the query itself and its near-copies, always: the ranker learns what the votes of
+        other queries are worth, and a query that only looks alike must not pass its answers on.
+        """
+        present = ~self._known.near_copies(question.text)
+        if hidden:
+            present &= np.array([group not in hidden for group in self.past.groups])
         meaning = (self.past.vectors @ question.vector).clip(0, 1)
         asked = np.linalg.norm(self._statistics.rarity(np.unique(question.terms))) or 1.0
         shared = np.isin(self._bags.terms, question.terms) * self._statistics.rarity(

@@ -1,15 +1,18 @@
 """The one searcher. Commands, Python, training and evaluation all rank through it."""
 
-from collections.abc import Sequence, Set
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import TypeAlias
 
 import numpy as np
 
 from fewrank.models.ranker import Ranker
 from fewrank.models.transformer import Encoder, Reranker
-from fewrank.records import Floats, Query, Result, Rows, Run
+from fewrank.records import Floats, GradedQuery, Query, Result, Rows, Run
 from fewrank.search.analysis import Analyzer
 from fewrank.search.candidates import Candidates, Question, fuse
+from fewrank.search.grades import Grade, TeamGrades, lifts
 from fewrank.search.index import Index
 from fewrank.search.memory import Likeness, Memory
 from fewrank.search.signals import EVIDENCE, best_vectors, text_signals
@@ -17,6 +20,8 @@ from fewrank.stores.base import Entry, Filters
 
 POOL = 50
 """How many documents each of vectors, keywords and past judgments proposes."""
+_BEYOND, _GRADE = "beyond the shortlist", "the team's grade"
+_Scored: TypeAlias = tuple[Result, dict[str, float]]
 
 
 @dataclass(frozen=True)
@@ -31,11 +36,13 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Explanation:
-    """`parts` sum to the result's score. `past_queries` are those that vouched for it."""
+    """`parts` sum to the result's score. `past_queries` are those that vouched for it, and
+    `grade` is the team's for this very query, or for a rewording of it."""
 
     result: Result
     parts: dict[str, float]
     past_queries: list[str]
+    grade: Grade | None = None
 
 
 @dataclass(frozen=True)
@@ -49,7 +56,7 @@ class Shortlist:
 
 @dataclass(frozen=True)
 class Searcher:
-    """Propose, fuse, rank, rerank. A step whose part is None is off."""
+    """Propose, fuse, rank, rerank, apply grades. A step whose part is None is off."""
 
     encoder: Encoder
     analyzer: Analyzer
@@ -58,23 +65,34 @@ class Searcher:
     reranker: Reranker | None = None
     ranker: Ranker | None = None
     memory: Memory | None = None
+    grades: TeamGrades | None = None
 
     def search(self, text: str, k: int, filters: Filters | None = None) -> list[Result]:
         """The best `k` documents. A larger `k` only adds results below those of a smaller one."""
-        return self._search(text, k, filters or {})[0]
+        return [result for result, _ in self._search(text, k, filters or {})[0]]
+
+    def with_grades(self, graded: Sequence[GradedQuery]) -> "Searcher":
+        grades = TeamGrades(graded, self.analyzer, self._is_word) if graded else None
+        return replace(self, grades=grades)
+
+    def measured(self) -> "Searcher":
+        """The search as any measurement must see it: with no query's own grades to go by."""
+        return replace(self, grades=None)
 
     def run(self, queries: Sequence[Query], k: int) -> Run:
-        return {query.id: [found.id for found in self.search(query.text, k)] for query in queries}
+        search = self.measured().search
+        return {query.id: [found.id for found in search(query.text, k)] for query in queries}
 
     def explain(self, text: str, k: int, filters: Filters | None = None) -> list[Explanation]:
-        results, parts, likeness = self._search(text, k, filters or {})
+        found, likeness, grades = self._search(text, k, filters or {})
         return [
             Explanation(
                 result,
-                {name: float(part[rank]) for name, part in parts.items() if part[rank]},
+                {name: value for name, value in parts.items() if value},
                 self.memory.voters(likeness, result.id) if self.memory and likeness else [],
+                grades.get(result.id),
             )
-            for rank, result in enumerate(results)
+            for result, parts in found
         ]
 
     def look_up(
@@ -88,21 +106,35 @@ class Searcher:
             [_result(found, row, found.fused[row]) for row in range(len(entries))] if found else []
         )
 
+    def _is_word(self, word: str) -> bool:
+        """Whether the documents hold it, or the encoder knows it whole."""
+        in_corpus = self.index.statistics.frequency(self.analyzer.hashes(word)).all()
+        return bool(in_corpus) or len(self.encoder.tokenizer.bare([word])[0]) == 1
+
     def shortlist(
-        self, text: str, filters: Filters, hidden: Set[str] = frozenset()
+        self,
+        text: str,
+        filters: Filters,
+        hidden: Set[str] = frozenset(),
+        including: Set[str] = frozenset(),
     ) -> Shortlist | None:
-        """None if nothing is found. Past queries of the `hidden` groups count as never asked."""
+        """None if nothing is found. Past queries of the `hidden` groups count as never asked.
+
+        The documents `including` are candidates, even if nothing proposes them.
+        """
         question = self._question(text)
         entries = self._propose(question, POOL, filters)
         if not entries:
             return None
         candidates = self._fuse(entries, question)
-        if self.memory is None:
-            return Shortlist(question, candidates)
-        likeness = self.memory.likeness(question, candidates.ids, hidden)
-        missed = set(self.memory.proposals(likeness, POOL)).difference(candidates.ids)
-        entries += self.index.store.fetch(sorted(missed), question.vector, filters)
-        return Shortlist(question, self._fuse(entries, question), likeness)
+        likeness, wanted = None, set(including)
+        if self.memory:
+            likeness = self.memory.likeness(question, candidates.ids, hidden)
+            wanted.update(self.memory.proposals(likeness, POOL))
+        if missed := wanted.difference(candidates.ids):
+            entries += self.index.store.fetch(sorted(missed), question.vector, filters)
+            candidates = self._fuse(entries, question)
+        return Shortlist(question, candidates, likeness)
 
     def signals(self, shortlist: Shortlist) -> dict[str, Floats]:
         candidates = shortlist.candidates
@@ -125,27 +157,35 @@ class Searcher:
 
     def _search(
         self, text: str, k: int, filters: Filters
-    ) -> tuple[list[Result], dict[str, Floats], Likeness | None]:
-        """The results, the parts of their scores in the same order, and the query's likeness."""
-        shortlist = self.shortlist(text, filters)
+    ) -> tuple[list[_Scored], Likeness | None, Mapping[str, Grade]]:
+        grades = self.grades.of(text) if self.grades else {}
+        lifted = {key for key, grade in grades.items() if grade.value}
+        shortlist = self.shortlist(text, filters, including=lifted)
         if shortlist is None:
-            return [], {}, None
-        candidates = shortlist.candidates
-        parts = self._first_parts(shortlist)
+            return [], None, {}
+        ranked = _sinking(self._ranked(shortlist, filters, grades), grades.keys() - lifted)
+        return list(islice(ranked, k)), shortlist.likeness, grades
+
+    def _ranked(
+        self, shortlist: Shortlist, filters: Filters, grades: Mapping[str, Grade]
+    ) -> Iterator[_Scored]:
+        """Every document that passes the filters, best first."""
+        candidates, parts = shortlist.candidates, self._first_parts(shortlist)
+        own = [grades.get(key) for key in candidates.ids]
         if self.reranker and self.recipe.rerank_depth:
-            top = best_first(total(parts))[: self.recipe.rerank_depth]
-            logits = self.reranker.score(text, [candidates.passage(row).content for row in top])
-            parts = with_reranker(parts, top, logits, self.recipe.rerank_weight)
+            sunk = np.array([grade is not None and not grade.value for grade in own])
+            order = best_first(total(parts))
+            if len(top := order[~sunk[order]][: self.recipe.rerank_depth]):
+                passages = [candidates.passage(row).content for row in top]
+                logits = self.reranker.score(shortlist.question.text, passages)
+                parts = with_reranker(parts, top, logits, self.recipe.rerank_weight)
+        if grades:
+            parts |= {_GRADE: lifts(total(parts), own)}
         scores = total(parts)
-        order = best_first(scores)[:k]
-        results = [_result(candidates, row, scores[row]) for row in order]
-        if len(results) < k:
-            results += self._beyond(shortlist, k, filters, results[-1].score)
-        padding = (0, len(results) - len(order))
-        parts = {name: np.pad(part[order], padding) for name, part in parts.items()}
-        rest = np.array([result.score for result in results], np.float32)
-        rest[: len(order)] = 0
-        return results, parts | {"beyond the shortlist": rest}, shortlist.likeness
+        for row in best_first(scores):
+            its_parts = {name: float(part[row]) for name, part in parts.items()}
+            yield _result(candidates, row, scores[row]), its_parts
+        yield from self._beyond(shortlist, filters, float(scores.min()))
 
     def _first_parts(self, shortlist: Shortlist) -> dict[str, Floats]:
         if self.ranker is None:
@@ -156,22 +196,33 @@ class Searcher:
             for heading, names in EVIDENCE.items()
         }
 
-    def _beyond(self, shortlist: Shortlist, k: int, filters: Filters, floor: float) -> list[Result]:
+    def _beyond(self, shortlist: Shortlist, filters: Filters, floor: float) -> Iterator[_Scored]:
         """Further results in fused order, in rounds of fixed depth so `k` changes no order."""
-        results: list[Result] = []
-        seen, depth = set(shortlist.candidates.ids), POOL
-        while len(seen) < k:
-            depth *= 2
-            deeper = self._fuse(
-                self._propose(shortlist.question, depth, filters), shortlist.question
-            )
-            floor -= 2
-            rows = [row for row, key in enumerate(deeper.ids) if key not in seen][: k - len(seen)]
-            results += [_result(deeper, row, floor + deeper.fused[row]) for row in rows]
+        seen, depth, question = set(shortlist.candidates.ids), POOL, shortlist.question
+        while True:
+            depth, floor = 2 * depth, floor - 2
+            deeper = self._fuse(self._propose(question, depth, filters), question)
+            for row, key in enumerate(deeper.ids):
+                if key not in seen:
+                    result = _result(deeper, row, floor + deeper.fused[row])
+                    yield result, {_BEYOND: result.score}
             seen.update(deeper.ids)
             if len(deeper.entries) < depth:
-                break
-        return results
+                return
+
+
+def _sinking(ranked: Iterator[_Scored], rejected: Set[str]) -> Iterator[_Scored]:
+    """The same results, with the `rejected` ones last."""
+    last, lowest = list[_Scored](), 0.0
+    for result, parts in ranked:
+        lowest = result.score
+        if result.id in rejected:
+            last.append((result, parts))
+        else:
+            yield result, parts
+    for result, parts in last:
+        drop = lowest - last[0][0].score - 1
+        yield replace(result, score=result.score + drop), parts | {_GRADE: drop}
 
 
 def total(parts: dict[str, Floats]) -> Floats:

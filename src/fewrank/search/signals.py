@@ -24,8 +24,8 @@ EVIDENCE = {
 }  # fmt: skip
 """Every signal, under the heading that explains it to a user."""
 
-EITHER_WAY = ("length", "votes_against", "times_relevant", "ever_relevant")
-"""The signals of which more is not always better."""
+DIRECTIONS = {"length": 0, "votes_against": -1}
+"""More of a signal never lowers a score, but for these: 0 may go either way, and -1 never up."""
 
 _FEEDBACK_DEPTH = 10
 _OPENING_TERMS = 12

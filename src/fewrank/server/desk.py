@@ -50,7 +50,8 @@ class Desk:
             record = read_state(self.workspace).record(release)
             if record is None:
                 raise QueryError(f"There is no release {release}. Search again without one.")
-            results = self._earlier(release_of(self.workspace, record)).searcher.search(*request)
+            earlier = replace(release_of(self.workspace, record), grades=live.release.grades)
+            results = self._earlier(earlier).searcher.search(*request)
             if record.index != live.release.index:
                 # Its index is behind, and must show nothing that was deleted or edited since.
                 ids = [result.id for result in results]

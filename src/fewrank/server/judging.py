@@ -5,8 +5,9 @@ from pydantic import BaseModel, Field
 
 from fewrank.activity import collected
 from fewrank.errors import QueryError
-from fewrank.records import MAX_GRADE
+from fewrank.records import MAX_GRADE, Result
 from fewrank.releases.live import OpenRelease, clean
+from fewrank.search.sketch import sketch_of
 from fewrank.server.desk import SharedDesk
 
 router = APIRouter(prefix="/api")
@@ -29,10 +30,10 @@ class Receipt(BaseModel):
 
 @router.post("/judgments")
 def add_judgment(desk: SharedDesk, judgment: Judgment) -> Receipt:
-    """Grade a result. The next run trains or tests on it."""
-    query = desk.live.ask(lambda live: _checked(live, judgment.query, judgment.document_id))
-    file = desk.workspace.collected
-    return Receipt(event=collected.add_grade(file, query, judgment.document_id, judgment.grade))
+    """Grade a result. Its query follows it from the next refresh on, and the next run learns."""
+    query, shown = desk.live.ask(lambda live: _checked(live, judgment.query, judgment.document_id))
+    file, sketch = desk.workspace.collected, sketch_of(shown.text)
+    return Receipt(event=collected.add_grade(file, query, shown.id, judgment.grade, sketch))
 
 
 @router.post("/labels")
@@ -40,7 +41,7 @@ def add_label(desk: SharedDesk, correction: Correction) -> Receipt:
     """Give a document its right theme, in place of any that it has."""
     if not correction.label.strip():
         raise QueryError("The theme is empty.")
-    theme = desk.live.ask(lambda live: _checked(live, correction.label, correction.document_id))
+    theme, _ = desk.live.ask(lambda live: _checked(live, correction.label, correction.document_id))
     return Receipt(
         event=collected.add_theme(desk.workspace.collected, correction.document_id, theme)
     )
@@ -52,8 +53,9 @@ def undo(desk: SharedDesk, event: str) -> None:
     collected.undo(desk.workspace.collected, event)
 
 
-def _checked(live: OpenRelease, text: str, document: str) -> str:
+def _checked(live: OpenRelease, text: str, document: str) -> tuple[str, Result]:
+    """The text as it is stored, and the document as a search for that text shows it."""
     text, _, _ = live.request(text, 1, None)
-    if not live.searcher.look_up(text, [document]):
+    if not (found := live.searcher.look_up(text, [document])):
         raise QueryError(f"There is no document {clean(document)[:100]!r}.")
-    return text
+    return text, found[0]

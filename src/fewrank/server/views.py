@@ -4,14 +4,15 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict
 from functools import lru_cache
+from itertools import islice
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 
 from fewrank.activity.collected import read_collected
-from fewrank.jobs.known import judged_queries, subjects, top_grade
+from fewrank.jobs.known import judged_queries, subjects, top_grade, unsettled
 from fewrank.judge.queue import DEPTH, Wanted, wanted_grades
-from fewrank.records import Result, plain_text
+from fewrank.records import Result, query_key
 from fewrank.releases.live import OpenRelease
 from fewrank.releases.release import Release
 from fewrank.server.desk import Desk, SharedDesk
@@ -29,7 +30,7 @@ router = APIRouter(prefix="/api")
 async def results(desk: SharedDesk, asked: Annotated[SearchRequest, Query()]) -> dict[str, Any]:
     def answer() -> dict[str, Any]:
         release, found = page_of(desk, asked)
-        query = judged_queries(desk.workspace).get(plain_text(asked.q))
+        query = judged_queries(desk.workspace).get(query_key(asked.q))
         themes = read_collected(desk.workspace.collected).themes
         live, grades = desk.live.current(), query.grades if query else {}
         cards = [_card(live, asked.q, x, grades, themes) for x in found]
@@ -70,6 +71,14 @@ def _card(
 
 def _queue(desk: Desk) -> list[dict[str, Any]]:
     live, other = desk.live.current(), desk.other_release()
+    themes = read_collected(desk.workspace.collected).themes
+    deciding = (
+        _card(live, query, result, {}, themes) | {"reason": "It can settle the last verdict"}
+        for query, key in unsettled(desk.workspace)
+        for result in live.searcher.look_up(query, [key])
+    )
+    if cards := list(islice(deciding, _QUEUE)):
+        return cards
     wanted, shown, fruitful = list[Wanted](), dict[tuple[str, str], Result](), 0
     # Searching every query would take minutes, and the weightiest hold nearly all of the worth.
     for subject in subjects(desk.workspace, desk.log)[:_TRIED_QUERIES]:
@@ -79,7 +88,6 @@ def _queue(desk: Desk) -> list[dict[str, Any]]:
         wanted, fruitful = wanted + own, fruitful + bool(own)
         if fruitful == _FRUITFUL_QUERIES:
             break
-    themes = read_collected(desk.workspace.collected).themes
     cards = [
         _card(live, x.query, shown[x.query, x.document_id], {}, themes) | {"reason": x.reason}
         for x in sorted(wanted, key=lambda each: -each.worth)[:_QUEUE]

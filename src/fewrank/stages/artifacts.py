@@ -26,6 +26,7 @@ class Artifacts:
         self.test_labels = data / "test_labels.jsonl"
         self.training_queries = data / "training_queries.jsonl"
         self.test_queries = data / "test_queries.jsonl"
+        self.grades = data / "grades.jsonl"
         self.language = data / "language.json"
         self.probe = data / "probe.json"
         self.teaching = data / "teaching.json"

@@ -6,11 +6,12 @@ from tempfile import mkdtemp
 from zlib import crc32
 
 from fewrank.models.transformer import Encoder
+from fewrank.params import Params
 from fewrank.records import Document, Query
 from fewrank.search.analysis import Analyzer
-from fewrank.search.bundle import Bundle
+from fewrank.search.bundle import Bundle, has_model
 from fewrank.search.index import Indexer
-from fewrank.search.searcher import Searcher
+from fewrank.search.searcher import Recipe, Searcher
 from fewrank.stages.artifacts import Artifacts
 from fewrank.storage import read_json, read_records, stream_records
 
@@ -29,6 +30,15 @@ def candidate_bundle(artifacts: Artifacts) -> Bundle:
         artifacts.whitening,
         artifacts.workspace.cache,
     )
+
+
+def max_rerank_depth(artifacts: Artifacts, params: Params) -> int:
+    return params.ranker.max_rerank_depth if has_model(artifacts.reranker) else 0
+
+
+def untuned_recipe(artifacts: Artifacts, params: Params) -> Recipe:
+    """How a workspace with documents alone would search."""
+    return Recipe(rerank_depth=min(Recipe.rerank_depth, max_rerank_depth(artifacts, params)))
 
 
 def training_documents(artifacts: Artifacts) -> list[Document]:

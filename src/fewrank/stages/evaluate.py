@@ -5,28 +5,33 @@ from dataclasses import replace
 from statistics import fmean
 from tempfile import TemporaryDirectory
 
+import numpy as np
+from numpy.typing import NDArray
 from tqdm import tqdm
 
-from fewrank.evaluation.findings import CANDIDATE, Findings, compare
-from fewrank.evaluation.metrics import DEPTH, TITLES, ndcg, score_run
-from fewrank.evaluation.reference import Reference
+from fewrank.evaluation.findings import CANDIDATE, Findings, KindScore, compare
+from fewrank.evaluation.metrics import DEPTH, TITLES, answered, ndcg, score_run
+from fewrank.evaluation.reference import Reference, label_hash
 from fewrank.evaluation.report import Report, ThemeFindings
 from fewrank.evaluation.steps import QUERY_TUNING, THEME_TUNING, Step
 from fewrank.evaluation.themes import confusion, theme_figures, theme_pairs
 from fewrank.models.classifier import Classifier, Head
 from fewrank.models.network import ModelCard
 from fewrank.params import Params
-from fewrank.records import Label, Query, Run
+from fewrank.records import GradedQuery, Label, Query, Run
 from fewrank.search.ablation import added_steps, untuned_systems
 from fewrank.search.bundle import has_model
 from fewrank.search.index import Index
+from fewrank.search.searcher import Searcher
 from fewrank.stages.artifacts import Artifacts, read_steps
-from fewrank.stages.candidate import candidate_bundle, trial_searcher
+from fewrank.stages.candidate import candidate_bundle, trial_searcher, untuned_recipe
 from fewrank.stages.labelled import ThemeData
 from fewrank.storage import read_json, read_records, write_json, write_table
 from fewrank.training.curve import growing_searchers
 from fewrank.training.head import HeadRecipe
 from fewrank.training.lessons import first_by_group
+
+_ASKED_AGAIN = 60
 
 
 def run(artifacts: Artifacts, params: Params) -> None:
@@ -37,15 +42,18 @@ def run(artifacts: Artifacts, params: Params) -> None:
             artifacts.retriever_steps, artifacts.whiten_steps, artifacts.ranker_steps
         )
     trained = read_records(artifacts.training_queries, Query)
-    tested = first_by_group(read_records(artifacts.test_queries, Query), params.report.max_queries)
-    findings, curve, rankings = None, dict[int, float](), Run()
+    tested = answered(read_records(artifacts.test_queries, Query))
+    tested = first_by_group(tested, params.report.max_queries)
+    findings, curve, rankings, untuned = None, dict[int, float](), Run(), Run()
     if tested:
-        findings, curve, rankings = _search(artifacts, params, tested, trained, steps)
+        findings, curve, rankings, untuned = _search(artifacts, params, tested, trained, steps)
     scores = score_run(rankings, tested, params.relevant_grade)
     Reference(
         tested,
         {metric: values.tolist() for metric, values in scores.items()},
         [query.text for query in trained],
+        sorted({label_hash(x.text) for x in read_records(artifacts.training_labels, Label)}),
+        untuned,
     ).save(artifacts.reference)
     folders = {"Encoder": artifacts.encoder, "Reranker": artifacts.reranker}
     cards = {part: ModelCard.load(path) for part, path in folders.items() if has_model(path)}
@@ -60,12 +68,14 @@ def _search(
     tested: list[Query],
     trained: list[Query],
     steps: list[Step],
-) -> tuple[Findings, dict[int, float], Run]:
+) -> tuple[Findings, dict[int, float], Run, Run]:
+    """The findings, the learning curve, and the runs of the candidate and the untuned search."""
     candidate = candidate_bundle(artifacts).searcher(Index.open(artifacts.index))
     kept = {step.name for step in steps if step.kept}
     with TemporaryDirectory() as scratch:
         base = trial_searcher(artifacts, artifacts.base_encoder, scratch, themes=True, whole=True)
-        themed = None
+        base, themed = replace(base, reranker=candidate.reranker), None
+        stock = untuned_systems(base)
         if {THEME_TUNING, QUERY_TUNING} <= kept:
             themed = trial_searcher(artifacts, artifacts.classifier, scratch, whole=True)
         changed = bool({THEME_TUNING, QUERY_TUNING} & kept or candidate.encoder.whitening)
@@ -75,7 +85,7 @@ def _search(
                 for name, each in tqdm(systems.items(), title, disable=None)
             }
             for title, systems in (
-                ("Untuned systems", untuned_systems(replace(base, reranker=candidate.reranker))),
+                ("Untuned systems", stock),
                 ("Tuned systems", added_steps(candidate, themed, changed) | {CANDIDATE: candidate}),
             )
         )
@@ -83,7 +93,18 @@ def _search(
         for count, searcher in growing_searchers(base, trained, params.relevant_grade, params.seed):
             rankings = searcher.run(tested, 10)
             curve[count] = fmean(ndcg(rankings[query.id], query.grades) for query in tested)
-    return compare(untuned, tuned, tested, trained, params.relevant_grade), curve, tuned[CANDIDATE]
+        findings = compare(untuned, tuned, tested, trained, params.relevant_grade)
+        if asked := first_by_group(answered(trained), _ASKED_AGAIN):
+            graded = candidate.with_grades(read_records(artifacts.grades, GradedQuery))
+            scores = (_asked_again(x, asked) for x in (graded, stock[findings.best_untuned]))
+            findings.systems[-1].kinds["judged"] = KindScore.of(*scores)
+        default = replace(base, recipe=untuned_recipe(artifacts, params)).run(tested, DEPTH)
+    return findings, curve, tuned[CANDIDATE], default
+
+
+def _asked_again(searcher: Searcher, queries: list[Query]) -> NDArray[np.float64]:
+    found = ([result.id for result in searcher.search(query.text, 10)] for query in queries)
+    return np.array([*map(ndcg, found, (query.grades for query in queries))])
 
 
 def _themes(artifacts: Artifacts, seed: int) -> ThemeFindings | None:

@@ -2,27 +2,32 @@
 
 from tempfile import TemporaryDirectory
 
-from fewrank.evaluation.steps import MIN_QUERIES, too_few_queries
+from fewrank.evaluation.steps import MIN_QUERIES, distinct, too_few_queries
 from fewrank.params import Params
 from fewrank.records import Query
-from fewrank.search.bundle import has_model, save_ranking
+from fewrank.search.bundle import save_ranking
 from fewrank.search.index import Index
 from fewrank.search.searcher import Recipe, Searcher
 from fewrank.stages.artifacts import Artifacts, write_steps
-from fewrank.stages.candidate import candidate_bundle, fold_encoders, trial_searcher
+from fewrank.stages.candidate import (
+    candidate_bundle,
+    fold_encoders,
+    max_rerank_depth,
+    trial_searcher,
+    untuned_recipe,
+)
 from fewrank.storage import read_records
 from fewrank.training.ranking import Fold, choose_reranking, learn_ranker, remembering
 
 
 def run(artifacts: Artifacts, params: Params) -> None:
     queries = read_records(artifacts.training_queries, Query)
-    max_depth = params.ranker.max_rerank_depth if has_model(artifacts.reranker) else 0
-    if len(queries) < MIN_QUERIES:
-        recipe = Recipe(rerank_depth=min(Recipe.rerank_depth, max_depth))
-        save_ranking(artifacts.ranking, recipe, None, None)
+    max_depth = max_rerank_depth(artifacts, params)
+    if distinct(queries) < MIN_QUERIES:
+        save_ranking(artifacts.ranking, untuned_recipe(artifacts, params), None, None)
         steps = [
-            too_few_queries("Learned ranker", len(queries)),
-            too_few_queries("Reranker", len(queries), kept=max_depth > 0),
+            too_few_queries("Learned ranker", distinct(queries)),
+            too_few_queries("Reranker", distinct(queries), kept=max_depth > 0),
         ]
         write_steps(artifacts.ranker_steps, steps)
         return

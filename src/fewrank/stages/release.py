@@ -1,20 +1,29 @@
 """Gates the candidate against the live release, and keeps whichever is live up to date."""
 
 from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from fewrank.errors import DataError
+from fewrank.evaluation.metrics import score_run
+from fewrank.evaluation.reference import Reference
 from fewrank.ingest.tables import sources_digest
 from fewrank.models.cache import drop_other_shards
 from fewrank.models.network import CARD_FILE, ModelCard
 from fewrank.params import Params
-from fewrank.records import Label, Query
-from fewrank.releases.deciding import Exam, decide
-from fewrank.releases.gate import Verdict
-from fewrank.releases.registry import changing, write_snapshot
+from fewrank.records import GradedQuery, Label, Query
+from fewrank.releases.comparing import TestData
+from fewrank.releases.deciding import Verdict, decide
+from fewrank.releases.gate import SEARCH, THEMES
+from fewrank.releases.grades import write_grades
+from fewrank.releases.indexing import index_corpus
+from fewrank.releases.registry import State, changing, release_of, write_snapshot
 from fewrank.releases.release import Corpus
 from fewrank.releases.switching import Candidate, promote, prune, tidy_store
+from fewrank.search.bundle import save_ranking
 from fewrank.stages.artifacts import Artifacts
-from fewrank.stages.candidate import candidate_bundle
+from fewrank.stages.candidate import candidate_bundle, untuned_recipe
 from fewrank.stages.refresh import refresh, store_settings
 from fewrank.storage import digest, read_json, read_records, write_json
 
@@ -25,20 +34,16 @@ _TRAINING = {
 
 
 def run(artifacts: Artifacts, params: Params) -> None:
-    workspace, candidate = artifacts.workspace, _candidate(artifacts, params)
+    workspace = artifacts.workspace
     verdict = Verdict(False, "An experiment never changes what is live.")
+    candidate = _candidate(artifacts, params)
     if not artifacts.in_experiment:
-        tests = (
-            read_records(artifacts.test_queries, Query),
-            read_records(artifacts.test_labels, Label),
-        )
-        with changing(workspace) as state:
+        with changing(workspace) as state, TemporaryDirectory(dir=workspace.releases) as scratch:
             state.weaviate = store_settings(params)
-            verdict = decide(workspace, state, candidate, Exam(*tests, params.release.tolerance))
-            if verdict.promote:
-                promote(workspace, state, candidate)
-                prune(state, params.release.keep)
+            verdict = _gate(artifacts, params, state, candidate, Path(scratch))
         tidy_store(workspace)
+        workspace.logs.mkdir(exist_ok=True)
+        write_json(workspace.unsettled, verdict.to_grade)
         # Documents that changed during the run, and that a refresh may have served already.
         if read_json(artifacts.sources) != sources_digest(workspace):
             with suppress(DataError):
@@ -49,19 +54,66 @@ def run(artifacts: Artifacts, params: Params) -> None:
     if workspace.cache.is_relative_to(workspace.root):
         cards = [*workspace.artifacts.rglob(CARD_FILE), *workspace.releases.rglob(CARD_FILE)]
         drop_other_shards(workspace.cache, {ModelCard.load(x.parent).fingerprint for x in cards})
-    outcome = "promoted" if verdict.promote else "not promoted"
+    promoted = verdict.promote and not verdict.untuned
+    outcome = "promoted" if promoted else "not promoted"
     message = f"Candidate {candidate.id} was {outcome}. {verdict.reason}"
     write_json(
         workspace.verdict,
         {
             "candidate": candidate.id,
-            "promoted": verdict.promote,
+            "promoted": promoted,
             "live": state.live,
             "message": message,
             "teaching": read_json(artifacts.teaching),
         },
     )
     print(message)
+
+
+def _gate(
+    artifacts: Artifacts, params: Params, state: State, candidate: Candidate, scratch: Path
+) -> Verdict:
+    workspace, record = artifacts.workspace, state.record(state.live)
+    if corpus := candidate.corpus:
+        live = release_of(workspace, record) if record else None
+        graded = read_records(artifacts.grades, GradedQuery)
+        grades = write_grades(scratch / "grades", graded, corpus.documents, live)
+        candidate = replace(candidate, corpus=replace(corpus, grades=grades))
+    tests = TestData(
+        read_records(artifacts.test_queries, Query), read_records(artifacts.test_labels, Label)
+    )
+    verdict = decide(workspace, state, candidate, tests, params.release)
+    if verdict.promote:
+        chosen = _untuned(artifacts, params, candidate, scratch) if verdict.untuned else candidate
+        promote(workspace, state, chosen)
+        state.best = dict.fromkeys((SEARCH, THEMES), chosen.id) | verdict.best
+        prune(state, params.release.keep)
+    return verdict
+
+
+def _untuned(
+    artifacts: Artifacts, params: Params, candidate: Candidate, scratch: Path
+) -> Candidate:
+    """The candidate's classifier, with the search that documents alone would give."""
+    assert candidate.corpus is not None
+    bundle = replace(
+        candidate.bundle,
+        encoder=artifacts.base_encoder,
+        ranking=scratch / "ranking",
+        whitening=None,
+    )
+    save_ranking(bundle.ranking, untuned_recipe(artifacts, params), None, None)
+    index_corpus(bundle, candidate.corpus, scratch / "index", None)
+    reference = candidate.reference
+    scores = score_run(reference.untuned, reference.queries, params.relevant_grade)
+    return replace(
+        candidate,
+        bundle=bundle,
+        index=scratch / "index",
+        metrics={name: float(values.mean()) for name, values in scores.items()}
+        | read_json(artifacts.metrics)["themes"],
+        reference=replace(reference, scores={k: x.tolist() for k, x in scores.items()}, trained=[]),
+    )
 
 
 def _candidate(artifacts: Artifacts, params: Params) -> Candidate:
@@ -75,5 +127,5 @@ def _candidate(artifacts: Artifacts, params: Params) -> Candidate:
         data_hashes={path.stem: digest(path) for path in data},
         metrics=metrics.get("candidate", {}) | metrics.get("themes", {}),
         report=artifacts.report,
-        reference=artifacts.reference,
+        reference=Reference.load(artifacts.reference),
     )

@@ -5,11 +5,13 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from fewrank.evaluation.metrics import answered
 from fewrank.evaluation.steps import (
     MIN_QUERIES,
     QUERY_TUNING,
     THEME_TUNING,
     Step,
+    distinct,
     too_few_queries,
     weigh,
 )
@@ -25,14 +27,15 @@ from fewrank.training.lessons import WORTH_ANOTHER_SPACE, retrieval_quality
 
 
 def run(artifacts: Artifacts, params: Params) -> None:
-    queries = read_records(artifacts.training_queries, Query)
+    queries = answered(read_records(artifacts.training_queries, Query))
     start, steps = artifacts.base_encoder, []
     themed = has_model(artifacts.theme_encoder) and (
         ModelCard.load(artifacts.theme_encoder) != ModelCard.load(start)
     )
-    if len(queries) < MIN_QUERIES:
+    if distinct(queries) < MIN_QUERIES:
         steps = [
-            too_few_queries(name, len(queries)) for name in [THEME_TUNING] * themed + [QUERY_TUNING]
+            too_few_queries(name, distinct(queries))
+            for name in [THEME_TUNING] * themed + [QUERY_TUNING]
         ]
     else:
         with TemporaryDirectory() as scratch:

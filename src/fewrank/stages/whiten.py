@@ -6,7 +6,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fewrank.evaluation.steps import MIN_QUERIES, Step, as_set, too_few_queries, weigh
+from fewrank.evaluation.metrics import answered
+from fewrank.evaluation.steps import MIN_QUERIES, Step, as_set, distinct, too_few_queries, weigh
 from fewrank.models.transformer import Encoder
 from fewrank.params import Params
 from fewrank.records import Query
@@ -23,7 +24,7 @@ _VALIDATION_QUERIES = 300
 
 def run(artifacts: Artifacts, params: Params) -> None:
     method: str = params.whiten.method
-    queries = read_records(artifacts.training_queries, Query)
+    queries = answered(read_records(artifacts.training_queries, Query))
     if method == "auto":
         method, step = AUTOMATIC_METHOD, _validate(artifacts, queries)
     else:
@@ -38,8 +39,8 @@ def run(artifacts: Artifacts, params: Params) -> None:
 
 
 def _validate(artifacts: Artifacts, queries: list[Query]) -> Step:
-    if len(queries) < MIN_QUERIES:
-        return too_few_queries(_STEP, len(queries))
+    if distinct(queries) < MIN_QUERIES:
+        return too_few_queries(_STEP, distinct(queries))
     before, after = list[ArrayLike](), list[ArrayLike]()
     with TemporaryDirectory() as scratch:
         for encoder, held in fold_encoders(artifacts, queries) or [(artifacts.encoder, queries)]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from fewrank.evaluation.steps import MIN_QUERIES
+from fewrank.evaluation.steps import MIN_QUERIES, distinct
 from fewrank.records import Query
 from fewrank.search.searcher import Searcher
 from fewrank.training.lessons import first_by_group
@@ -20,8 +20,7 @@ def growing_searchers(
     plain = replace(untuned, reranker=None)
     yield 0, plain
     for count in (len(queries) // part for part in (8, 4, 2, 1)):
-        if count >= MIN_QUERIES:
-            known = first_by_group(queries, count)
+        if distinct(known := first_by_group(queries, count)) >= MIN_QUERIES:
             learned = learn_ranker([Fold(plain, known)], known, relevant_grade, seed)
             searcher = remembering(plain, known) if learned.uses_memory else plain
             yield count, replace(searcher, ranker=learned.ranker)

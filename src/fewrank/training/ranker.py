@@ -11,7 +11,7 @@ from scipy.optimize import minimize
 
 from fewrank.models.ranker import Ranker
 from fewrank.records import Floats, Rows
-from fewrank.search.signals import EITHER_WAY
+from fewrank.search.signals import DIRECTIONS
 from fewrank.training.lessons import Lesson, deal
 
 _FOLDS = 4
@@ -28,14 +28,15 @@ def fit_ranker(lessons: Sequence[Lesson], trees: int, seed: int) -> Ranker:
     table = np.concatenate([np.stack([each.signals[n] for n in names], axis=1) for each in useful])
     grades = np.concatenate([lesson.grades for lesson in useful])
     sizes = np.array([len(lesson.ids) for lesson in useful])
-    weights = _fit_linear(table, grades, sizes, ranker.weights)
+    directions = [DIRECTIONS.get(name, 1) for name in names]
+    weights = _fit_linear(table, grades, sizes, ranker.weights, directions)
     if not trees:
         return replace(ranker, weights=weights)
     settings = {
         "objective": "lambdarank",
         "label_gain": list(range(int(grades.max()) + 1)),
         "lambdarank_truncation_level": 15,
-        "monotone_constraints": [int(name not in EITHER_WAY) for name in names],
+        "monotone_constraints": directions,
         "num_leaves": 8,
         "learning_rate": 0.05,
         "min_data_in_leaf": 30,
@@ -66,8 +67,13 @@ def out_of_fold_rankers(lessons: Sequence[Lesson], trees: int, seed: int) -> lis
     return [rankers[fold] for fold in folds]
 
 
-def _fit_linear(table: Floats, grades: Floats, sizes: Rows, start: Floats) -> Floats:
-    """Minimise the cross-entropy between each query's softmax and its squared grades."""
+def _fit_linear(
+    table: Floats, grades: Floats, sizes: Rows, start: Floats, directions: Sequence[int]
+) -> Floats:
+    """Minimise the cross-entropy between each query's softmax and its squared grades.
+
+    No weight has the sign opposite to its direction.
+    """
     starts = sizes.cumsum() - sizes
 
     def within_query(reduce: np.ufunc, values: NDArray[Any]) -> NDArray[Any]:
@@ -87,7 +93,10 @@ def _fit_linear(table: Floats, grades: Floats, sizes: Rows, start: Floats) -> Fl
         gradient = (np.exp(log_chances) - wanted) @ scaled + _SHRINKAGE * away
         return _SHRINKAGE / 2 * away @ away - wanted @ log_chances, gradient
 
-    found = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 100})
+    bounds = [(0 if way > 0 else None, 0 if way < 0 else None) for way in directions]
+    found = minimize(
+        loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 100}
+    )
     weights: Floats = (found.x / spread).astype(np.float32)
     return weights
 

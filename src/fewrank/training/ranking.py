@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from fewrank.evaluation.metrics import answered
 from fewrank.evaluation.steps import Step, weigh
 from fewrank.models.ranker import Ranker
 from fewrank.models.transformer import Reranker
@@ -55,7 +56,7 @@ def learn_ranker(
     plain: list[Lesson] = []
     recalled: list[Lesson] = []
     for fold in folds:
-        queries = first_by_group(fold.queries, _MAX_LESSONS // len(folds))
+        queries = first_by_group(answered(fold.queries), _MAX_LESSONS // len(folds))
         plain += gather(fold.searcher, queries, {})
         closest = closest_groups(queries, past, relevant_grade)
         recalled += gather(remembering(fold.searcher, past), queries, closest)
