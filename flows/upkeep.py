@@ -4,9 +4,10 @@ import hashlib
 from typing import TYPE_CHECKING, Any
 
 # Importing fewrank turns telemetry off, so it comes before Prefect.
-from fewrank.errors import ParamsError
-from fewrank.jobs.alarm import call_webhook, respond, start_cool_down
+from fewrank.errors import FewrankError, ParamsError
+from fewrank.jobs.alarm import RETRAIN, notify, respond, start_cool_down
 from fewrank.params import load_params
+from fewrank.releases.registry import read_state
 from fewrank.workspace import Workspace
 
 # isort: split
@@ -24,10 +25,16 @@ retried: dict[str, Any] = RETRIED | {"cache_policy": NO_CACHE}
 
 
 @task(**retried)
-def update_index(workspace: Workspace) -> bool:
+def update_index(workspace: Workspace) -> str:
     from fewrank.stages.refresh import refresh
 
-    return refresh(workspace, load_params(workspace.params))
+    outcome = refresh(workspace, load_params(workspace.params))
+    return "\n\n".join([str(outcome), *(f"Note: {note}" for note in outcome.notes)])
+
+
+@task(**retried)
+def tell(workspace: Workspace, kind: str, facts: dict[str, object]) -> None:
+    notify(workspace, load_params(workspace.params), kind, facts)
 
 
 @task(**retried)
@@ -47,13 +54,18 @@ def look_for_drift(workspace: Workspace) -> "Findings":
 
 @flow(name="fewrank-refresh")
 def refresh(root: str = ".") -> None:
-    """Bring the live index up to the documents."""
+    """Bring the live search up to the documents and the grades, or say why that was refused."""
     workspace = Workspace.at(root)
-    if is_needed(workspace, "refresh"):
-        changed = update_index(workspace)
-        create_markdown_artifact(
-            "The index was updated." if changed else "Nothing changed.", "refresh"
-        )
+    if not is_needed(workspace, "refresh"):
+        return
+    try:
+        create_markdown_artifact(update_index(workspace), "refresh")
+    except FewrankError as error:
+        text = f"The search could not be refreshed. {error}"
+        facts = {"text": text, "release": read_state(workspace).live, "retrain": False}
+        emit_event("fewrank.alarm", resource(workspace), payload=facts)
+        tell(workspace, "refresh", {**facts})
+        raise
 
 
 @flow(name="fewrank-monitor")
@@ -74,17 +86,12 @@ def monitor(root: str = ".") -> None:
     response = respond(workspace, params, len(findings.drifted_queries))
     text = f"{findings.message} {response.message}"
     create_markdown_artifact(text, "monitor")
-    facts = {
-        "text": text,
-        "release": findings.release,
-        "retrain": response.retrain and response.notify,
-    }
+    facts = {"text": text, "release": findings.release, "retrain": response.start}
     emit_event("fewrank.alarm", resource(workspace), payload=facts)
-    if response.notify:
-        if response.retrain:
-            emit_event("fewrank.retrain-wanted", resource(workspace))
-        start_cool_down(workspace, response)
-        task(call_webhook, **retried)(facts)
+    if response.start:
+        emit_event("fewrank.retrain-wanted", resource(workspace))
+        start_cool_down(workspace, RETRAIN)
+    tell(workspace, response.kind, facts)
 
 
 def resource(workspace: Workspace) -> dict[str, str]:

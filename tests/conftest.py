@@ -6,6 +6,7 @@ from isolated import ENCODER, RERANKER, has_only_loopback
 from support import TEXTS, fewrank, quick_workspace
 from weaviate_server import WeaviateServer
 
+from fewrank.ingest import resting
 from fewrank.models.transformer import Encoder, Reranker
 from fewrank.training.export import export
 from fewrank.training.trainable import load_encoder, load_reranker
@@ -44,6 +45,12 @@ def trained(tiny_model, tmp_path_factory):
     workspace = quick_workspace(tmp_path_factory.mktemp("trained") / "jurídico search", tiny_model)
     fewrank(workspace, "run")
     return workspace
+
+
+@pytest.fixture(autouse=True)
+def files_rest_at_once(monkeypatch):
+    """Spares each refresh in this process its wait for a file that was just written."""
+    monkeypatch.setattr(resting, "QUIET_SECONDS", 0)
 
 
 @pytest.fixture

@@ -176,11 +176,16 @@ def serving(workspace, **environment):
 
 
 @contextmanager
-def answering(answer):
-    """The address of a local server, whose `answer` maps a posted body to a status and a reply."""
+def answering(answer, headers=None):
+    """The address of a local server, whose `answer` maps a posted body to a status and a reply.
+
+    Those of each request are added to `headers`.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
+            if headers is not None:
+                headers.append(self.headers)
             status, reply = answer(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
             with suppress(ConnectionError):
                 self.send_response(status)

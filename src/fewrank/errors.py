@@ -36,5 +36,9 @@ class StoreError(PassingError):
     """The store's server cannot be used just now."""
 
 
+class BusyError(PassingError):
+    """An input file is still being written."""
+
+
 class QueryError(FewrankError):
     """A search or classification request is invalid."""

@@ -32,6 +32,7 @@ class Section(BaseModel):
 
 class Ingest(Section):
     max_bad_share: Share = 0.1
+    max_deleted_share: Share = 0.2
     test_share: Share = 0.3
     day_first: Switch = "auto"
     columns: dict[Literal["documents", "labels", "queries", "judgments"], dict[str, str]] = {}
@@ -139,7 +140,7 @@ class Schedule(Section):
 
 class Params(Section):
     language: Annotated[str, Field(pattern=r"^(auto|[a-z]{2,3})$")] = "auto"
-    relevant_grade: Positive = 1
+    relevant_grade: Positive | Annotated[float, Field(gt=0)] = 1
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
     store: Literal["embedded", "weaviate"] = "embedded"
     quantize: bool = True

@@ -60,12 +60,16 @@ class Query:
 
     id: str
     text: str
-    grades: dict[str, int]
+    grades: dict[str, float]
     split: Split = "train"
     group: str = ""
 
-    def relevant(self, relevant_grade: int) -> set[str]:
+    def relevant(self, relevant_grade: float) -> set[str]:
         return {document for document, grade in self.grades.items() if grade >= relevant_grade}
+
+    def answers(self) -> set[str]:
+        """The documents that are worth anything, even if too little to count as relevant."""
+        return {document for document, grade in self.grades.items() if grade > 0}
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +78,7 @@ class GradedQuery:
     graded, for the documents where that is known."""
 
     text: str
-    grades: dict[str, int]
+    grades: dict[str, float]
     sketches: dict[str, str] = field(default_factory=dict)
 
 

@@ -5,8 +5,9 @@ import hashlib
 import json
 import os
 import shutil
+import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import fields
 from itertools import chain, islice
 from pathlib import Path
@@ -74,13 +75,39 @@ def write_json(path: Path, value: object) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
-    """Readers see the old content or the new, even if the machine stops half-way."""
+    """Readers see the old content or the new, even if the machine stops half-way.
+
+    A file in a private folder is private.
+    """
     partial = path.with_name(f".{path.name}.partial")
+    partial.touch(path.parent.stat().st_mode & 0o666)
     with partial.open("w", encoding="utf-8", newline="\n") as stream:
         stream.write(text)
         stream.flush()
         os.fsync(stream.fileno())
     partial.replace(path)
+
+
+def make_private(path: Path) -> Path:
+    """Close a file or a folder to other users, unless its group was given the right to write."""
+    mode = stat.S_IMODE(path.stat().st_mode)
+    closed = mode & ~(stat.S_IRWXO if mode & stat.S_IWGRP else stat.S_IRWXO | stat.S_IRWXG)
+    if closed != mode:
+        # Only its owner may.
+        with suppress(PermissionError):
+            path.chmod(closed)
+    return path
+
+
+def private_folder(path: Path) -> Path:
+    path.mkdir(0o700, parents=True, exist_ok=True)
+    return make_private(path)
+
+
+def private_file(path: Path) -> Path:
+    if not path.exists():
+        path.touch(0o600)
+    return make_private(path)
 
 
 def add_lines(path: Path, lines: Iterable[str]) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fewrank.errors import WorkspaceError
+from fewrank.storage import private_folder
 
 FORMAT_VERSION = 2
 FORMAT_FILE = ".fewrank"
@@ -58,6 +59,9 @@ class Workspace:
         """Served queries, the model's grades and monitoring, none of which DVC touches."""
         return self.root / "logs"
 
+    def made_logs(self) -> Path:
+        return private_folder(self.logs)
+
     @property
     def drifted(self) -> Path:
         """The queries behind the last alarm, which the judging queue puts first."""
@@ -72,6 +76,14 @@ class Workspace:
     def model_grades(self) -> Path:
         """For monitoring alone. Neither training nor the gate reads them."""
         return self.logs / "model_grades.json"
+
+    @property
+    def demonstrations(self) -> Path:
+        return self.logs / "demonstrations.json"
+
+    @property
+    def judge_answers(self) -> Path:
+        return self.logs / "answers.sqlite"
 
     @property
     def artifacts(self) -> Path:

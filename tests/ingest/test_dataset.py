@@ -33,7 +33,7 @@ def test_bad_rows_are_set_aside_with_file_line_and_reason(tmp_path):
         BadRow("documents.csv", 9, "3 cells under a header of 2"),
         BadRow("judgments.csv", 3, "judgment of an unknown document"),
         BadRow("judgments.csv", 4, "judgment of an unknown query"),
-        BadRow("judgments.csv", 5, "grade is not a whole number"),
+        BadRow("judgments.csv", 5, "grade is not a number"),
         BadRow("judgments.csv", 6, "grade is above 100"),
         BadRow("labels.csv", 4, "no text, and no id of a known document"),
         BadRow("labels.csv", 5, "empty label"),

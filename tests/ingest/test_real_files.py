@@ -92,7 +92,7 @@ def test_a_missing_column_names_the_mapping_that_supplies_it(tmp_path):
 def test_rows_past_the_limits_are_refused(tmp_path):
     deep, wide = "[" * 101 + "]" * 101, json.dumps(dict.fromkeys(range(1001), 1))
     (tmp_path / "d.jsonl").write_text(f'{{"id": 1, "text": {deep}}}\n{wide}\n{"[" * 10**6}\n')
-    reasons = [row for _, row in read_rows(tmp_path / "d.jsonl", DOCUMENTS)]
+    reasons = [row.reason for _, row in read_rows(tmp_path / "d.jsonl", DOCUMENTS)]
     assert [x[:12] for x in reasons] == ["nested over ", "over 1,000 c", "invalid JSON"]
     (tmp_path / "d.csv").write_text("id,text" + ",x" * 1000)
     with pytest.raises(DataError, match="over 1,000 columns"):
@@ -123,8 +123,8 @@ def test_rows_that_each_bring_a_new_column_are_refused(tmp_path):
 
 def test_a_cell_past_the_limit_is_set_aside(tmp_path):
     (tmp_path / "d.jsonl").write_text(json.dumps({"id": 1, "text": "x" * 20_000_001}))
-    [(_, reason)] = read_rows(tmp_path / "d.jsonl", DOCUMENTS)
-    assert reason == "a cell is over 20,000,000 characters"
+    [(_, fault)] = read_rows(tmp_path / "d.jsonl", DOCUMENTS)
+    assert fault.reason == "a cell is over 20,000,000 characters"
 
 
 @pytest.mark.parametrize(("count", "held"), [(499, 0), (600, 50), (2000, 60)])

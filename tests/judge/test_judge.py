@@ -56,6 +56,7 @@ def test_duplicates_and_the_users_own_demonstrations():
 
 def test_a_failure_is_counted_and_never_becomes_a_grade(tmp_path, monkeypatch):
     monkeypatch.setattr(endpoint, "TIMEOUT_SECONDS", 0.5)
+    monkeypatch.setattr(endpoint, "RETRIES", 1)
     replies = {
         "slow": lambda: time.sleep(1) or chat("1"),
         "busy": lambda: (429, {}),

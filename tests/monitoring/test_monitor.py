@@ -8,7 +8,7 @@ from support import fewrank as fewrank_command
 import fewrank
 from fewrank.activity.collected import add_grade
 from fewrank.activity.queries import QueryLog
-from fewrank.jobs.alarm import respond, start_cool_down
+from fewrank.jobs.alarm import RETRAIN, respond, start_cool_down
 from fewrank.jobs.known import subjects
 from fewrank.jobs.monitor import monitor
 from fewrank.monitoring.drift import measure_drift
@@ -47,17 +47,11 @@ def test_queries_from_another_field_alarm_and_go_first_in_the_queue(workspace):
     assert list(workspace.logs.glob("evidently/*/snapshots/*.json"))
 
     response = respond(workspace, Params(), drifted=19)
-    assert (response.retrain, response.notify) == (
-        False,
-        True,
-    ) and "cannot help" in response.message
-    start_cool_down(workspace, response)
-    assert not respond(workspace, Params(), 19).notify
+    assert not (response.retrain or response.start) and "cannot help" in response.message
     add_grade(workspace.collected, COOKING[0], "C-0001", 0)
-    response = respond(workspace, Params(), 19)
-    assert response.retrain and response.notify
-    start_cool_down(workspace, response)
-    assert not respond(workspace, Params(), 19).notify
+    assert respond(workspace, Params(), 19).start
+    start_cool_down(workspace, RETRAIN)
+    assert not respond(workspace, Params(), 19).start
 
 
 def test_lost_documents_strange_documents_and_bad_grades_each_alarm(workspace):

@@ -156,8 +156,14 @@ def test_documents_alone_give_a_reranked_search_with_no_connection_off_the_machi
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     monkeypatch.setenv("CONNECTIONS", str(tmp_path / "connections"))
     monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)
+    # The user's own Prefect, whose server is nowhere, must be left alone.
+    (own := tmp_path / "prefect").mkdir()
+    profile = 'active = "team"\n[profiles.team]\nPREFECT_API_URL = "http://127.0.0.1:9/api"\n'
+    (own / "profiles.toml").write_text(profile)
+    monkeypatch.setenv("PREFECT_HOME", str(own))
     commands = (["run"], ["search", "timber"], ["monitor"])
     assert [fewrank(workspace, *each, check=False).returncode for each in commands] == [0, 0, 4]
+    assert [file.name for file in own.iterdir()] == ["profiles.toml"]
     hosts = {x.removeprefix("b").strip("'") for x in (tmp_path / "connections").read_text().split()}
     assert "127.0.0.1" in hosts and hosts <= {"127.0.0.1", "localhost", "::1"}
     live = open_workspace(workspace.root)

@@ -9,7 +9,20 @@ from support import (
     set_params,
     started,
     wait_for,
+    write_csv,
 )
+
+
+def test_a_scheduled_refresh_that_is_refused_raises_an_alarm(workspace):
+    set_params(workspace, schedule={"refresh": "* * * * * */10", "monitor": None, "retrain": None})
+    write_csv(workspace.raw / "documents.csv", read_csv(workspace.raw / "documents.csv")[:80])
+    told, [port] = [], free_ports(1)
+    with (
+        answering(lambda body: told.append(body) or (200, {})) as webhook,
+        started(workspace, "schedule", "--port", port, FEWRANK_WEBHOOK_URL=webhook),
+    ):
+        wait_for(lambda: told, 240)
+    assert "--allow-deletions" in told[0]["text"]
 
 
 def test_from_shifted_queries_to_a_new_release_with_nobody_at_the_controls(workspace):

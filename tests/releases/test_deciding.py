@@ -8,6 +8,7 @@ import fewrank
 from fewrank.errors import ReleaseError
 from fewrank.evaluation.reference import Reference
 from fewrank.models.network import ModelCard
+from fewrank.models.ranker import Ranker
 from fewrank.records import Label, Query
 from fewrank.releases.registry import read_state
 from fewrank.search.searcher import Searcher
@@ -77,7 +78,10 @@ def test_small_losses_cannot_add_up(workspace, monkeypatch):
 def test_the_untuned_search_goes_live_in_place_of_a_worse_first_release(workspace):
     for folder in (workspace.releases, workspace.live_snapshot):
         shutil.rmtree(folder)
-    offer_recipe(workspace, vector_weight=-1)
+    file = workspace.artifacts / "ranker/ranking/ranker.npz"
+    ranker = Ranker.load(file)
+    file.unlink()
+    replace(ranker, weights=-ranker.weights).save(file)
     verdict, artifacts = run_stages(workspace, "release"), Artifacts(workspace)
     assert not verdict["promoted"] and "the untuned search goes live" in verdict["message"]
     live, measured = fewrank.open(workspace.root).current(), Reference.load(artifacts.reference)

@@ -99,13 +99,17 @@ def test_a_grade_counts_from_the_next_refresh_through_a_promotion_and_a_rollback
 
 
 def test_a_grade_lapses_with_its_text_and_survives_a_small_edit(workspace):
+    def is_lifted(document):
+        found = {x.result.id: x for x in fewrank.open(workspace.root).explain(QUERY, 1000)}
+        return found[document].grade or found[document].past_queries
+
     texts = {row["id"]: row["text"] for row in read_csv(workspace.raw / "documents.csv")}
     amended = texts["C-0086"].replace(" the ", " teh ", 1) + " Costs were reserved."
     rewrite(workspace, **{"C-0080": OTHER_TEXT, "C-0086": amended, "C-0182": None})
-    assert ids(workspace)[0] == "C-0086" and "C-0080" not in ids(workspace, k=30)
+    assert ids(workspace)[0] == "C-0086" and not is_lifted("C-0080")
     assert "C-0182" not in ids(workspace, k=1000)
     run_stages(workspace, "ingest", "index", "release")
-    assert "C-0080" not in ids(workspace, k=30)
+    assert not is_lifted("C-0080")
     rewrite(workspace, **{"C-0080": texts["C-0080"]})
     assert set(ids(workspace, k=2)) == {"C-0080", "C-0086"}
 

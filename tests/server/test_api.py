@@ -1,8 +1,13 @@
+import asyncio
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
+from types import SimpleNamespace
 
+import httpx
+import psutil
 import pytest
+from starlette.responses import Response
 from support import fewrank as fewrank_command
 from support import read_csv, release_equal_models, run_stages, serving, set_params, write_csv
 
@@ -11,6 +16,7 @@ from fewrank.activity.queries import QueryLog
 from fewrank.params import Params
 from fewrank.records import Query
 from fewrank.releases.switching import roll_back
+from fewrank.server.guard import MAX_OPEN_REQUESTS, Guard
 from fewrank.stages.refresh import refresh
 from fewrank.storage import read_records
 
@@ -54,6 +60,10 @@ def test_32_clients_get_the_rankings_of_one(trained, client):
     [
         ("GET", "/api/search", {"params": {"q": "x" * 10_001}}, 400, "10,000 characters"),
         ("GET", "/api/search?q=x&k=101", {}, 422, "k: Input should be less than or equal to 100"),
+        ("GET", "/api/search?q=x&filters=court=X", {}, 422, "filters: unknown parameter"),
+        ("GET", "/api/search?q=x&q=y", {}, 422, "q: given more than once"),
+        ("GET", "/api/queue?k=3", {}, 422, "k: unknown parameter"),
+        ("POST", "/api/classify", {"json": {"text": "x", "meta": {}}}, 422, "meta: unknown"),
         ("GET", "/api/search?q=x&release=../x", {}, 400, "no release"),
         ("GET", "/api/search?q=x", {"headers": {"Host": "evil.example"}}, 403, "only as localhost"),
         (
@@ -74,12 +84,43 @@ def test_32_clients_get_the_rankings_of_one(trained, client):
             "no document",
         ),
     ],
-    ids=range(9),
+    ids=range(13),
 )
 def test_a_bad_request_is_refused_with_its_cause(client, method, path, options, status, message):
     response = client.request(method, path, **options)
     assert response.status_code == status and message in response.json()["detail"]
     assert "access-control-allow-origin" not in response.headers
+
+
+def test_past_the_bound_a_request_is_refused_at_once():
+    async def flood():
+        async def slow(scope, receive, send):
+            await finish.wait()
+            await Response()(scope, receive, send)
+
+        finish, transport = asyncio.Event(), httpx.ASGITransport(Guard(slow, None))
+        async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as client:
+            sent = [asyncio.create_task(client.get("/")) for _ in range(MAX_OPEN_REQUESTS + 1)]
+            refused = await asyncio.wait_for(sent[-1], 10)
+            finish.set()
+            return refused, await asyncio.gather(*sent[:-1]), await client.get("/")
+
+    refused, waited, later = asyncio.run(flood())
+    assert (refused.status_code, refused.headers["Retry-After"]) == (503, "1")
+    assert {each.status_code for each in [*waited, later]} == {200}
+
+
+def test_the_log_is_private_and_uses_wal_only_on_a_local_disk(tmp_path, monkeypatch):
+    (logs := tmp_path / "logs").mkdir(0o755)
+    (logs / "queries.sqlite").touch(0o644)
+    for system, has_wal in (("ext4", True), ("nfs4", False)):
+        mount = SimpleNamespace(mountpoint=str(tmp_path), fstype=system)
+        monkeypatch.setattr(psutil, "disk_partitions", lambda all, mount=mount: [mount])
+        log = QueryLog(logs, keep_days=1)
+        log.add("r", "a secret", [])
+        assert (logs / "queries.sqlite-wal").exists() == has_wal
+        assert {x.stat().st_mode & 0o077 for x in [logs, *logs.iterdir()]} == {0}
+        log._log.close()
 
 
 def test_another_address_needs_a_token_and_the_log_can_be_off(workspace):

@@ -12,7 +12,7 @@ from filelock import lock_descriptor
 
 from fewrank.errors import DataError, QueryError
 from fewrank.records import MAX_GRADE, query_key
-from fewrank.storage import merge_by_line
+from fewrank.storage import merge_by_line, private_file
 
 _KINDS: tuple[dict[str, type], ...] = (
     {"query": str, "document_id": str, "grade": int},
@@ -27,7 +27,7 @@ class Collected:
     the passages that were graded."""
 
     texts: dict[str, str] = field(default_factory=dict)
-    grades: dict[str, dict[str, int]] = field(default_factory=dict)
+    grades: dict[str, dict[str, float]] = field(default_factory=dict)
     themes: dict[str, str] = field(default_factory=dict)
     sketches: dict[str, dict[str, str]] = field(default_factory=dict)
 
@@ -108,7 +108,7 @@ def _append(path: Path, facts: dict[str, object]) -> str:
     """Return the event's id once it is on disk. A file that cannot be read is left alone."""
     key = uuid.uuid4().hex[:16]
     merge_by_line(path)
-    with os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "r+b") as stream:
+    with private_file(path).open("r+b") as stream:
         lock_descriptor(stream.fileno())
         content = _whole_lines(stream.read())
         # A colleague's clock may run ahead, and a new grade must still replace theirs.

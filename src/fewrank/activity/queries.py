@@ -8,12 +8,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
 from fewrank.records import Result, query_key
+from fewrank.storage import private_file, private_folder
 
 _FILE = "queries.sqlite"
+_LOCAL_SYSTEMS = {
+    "apfs", "btrfs", "ext3", "ext4", "f2fs", "hfs", "ntfs", "overlay", "tmpfs", "xfs", "zfs",
+}  # fmt: skip
 _DAY = 86_400
 _TABLES = """
-PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
 PRAGMA secure_delete = ON;
 CREATE TABLE IF NOT EXISTS queries (at REAL, release TEXT, text TEXT, plain TEXT, results TEXT);
@@ -34,11 +39,11 @@ class QueryLog:
     """Can be shared between threads. Opening it removes what is older than `keep_days`."""
 
     def __init__(self, folder: Path, keep_days: int) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
+        file = private_file(private_folder(folder) / _FILE)
         self._keep_days, self._lock = keep_days, threading.Lock()
-        self._log = sqlite3.connect(
-            folder / _FILE, timeout=5, isolation_level=None, check_same_thread=False
-        )
+        self._log = sqlite3.connect(file, timeout=5, isolation_level=None, check_same_thread=False)
+        # WAL spares each search a wait for the disk, but is unsafe over a network.
+        self._log.execute(f"PRAGMA journal_mode = {'WAL' if _is_local(folder) else 'DELETE'}")
         self._log.executescript(_TABLES)
         self.forget_old()
 
@@ -68,3 +73,10 @@ class QueryLog:
 
     def recent(self, limit: int, days: int, since: float = 0) -> list[Asked]:
         return self.asked(limit, max(since, time.time() - days * _DAY))
+
+
+def _is_local(folder: Path) -> bool:
+    mounts = {Path(each.mountpoint): each.fstype for each in psutil.disk_partitions(all=True)}
+    inside = folder.resolve()
+    system = next((mounts[path] for path in (inside, *inside.parents) if path in mounts), "")
+    return system.lower() in _LOCAL_SYSTEMS

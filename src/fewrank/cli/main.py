@@ -7,9 +7,10 @@ from pathlib import Path
 
 import click
 
-from fewrank.cli.pipeline import check, init, run, schedule, stage
+from fewrank.cli.check import check
+from fewrank.cli.pipeline import init, run, schedule, stage
 from fewrank.cli.query import classify, search
-from fewrank.cli.releases import refresh, rollback, status
+from fewrank.cli.releases import erase, refresh, rollback, status
 from fewrank.cli.service import judge, monitor, serve
 from fewrank.cli.study import study
 from fewrank.errors import FewrankError
@@ -25,6 +26,7 @@ from fewrank.errors import FewrankError
         classify,
         status,
         rollback,
+        erase,
         serve,
         judge,
         monitor,

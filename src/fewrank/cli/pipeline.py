@@ -10,11 +10,9 @@ from typing import Any
 
 import click
 
-from fewrank.cli.output import json_option, print_json, print_line
+from fewrank.cli.output import deletions_option, print_line
 from fewrank.errors import FAULT_VARIABLE, FewrankError, PassingError, WorkspaceError
 from fewrank.workspace import Workspace
-
-_SHOWN_BAD_ROWS = 20
 
 
 @click.command()
@@ -32,56 +30,20 @@ def init(folder: Path, directory: Path, sample: bool) -> None:
 
 
 @click.command()
-@json_option
+@deletions_option
 @click.pass_obj
-def check(folder: Path, as_json: bool) -> None:
-    """Validate data/raw and print what was read. Nothing is trained or changed."""
-    from fewrank.activity.collected import read_collected
-    from fewrank.errors import DataError
-    from fewrank.ingest.dataset import read_dataset
-    from fewrank.params import load_params
-    from fewrank.stages.ingest import placed
-
-    workspace = Workspace.at(folder)
-    params, collected = load_params(workspace.params), read_collected(workspace.collected)
-    dataset = read_dataset(workspace.raw, params, collected, placed(workspace))
-    summary, bad_rows = dataset.summary(), dataset.bad_rows
-    if as_json:
-        print_json(summary | {"bad_rows": [vars(row) for row in bad_rows]})
-    else:
-        for account in dataset.accounts:
-            files = ", ".join(account.files) or "no file"
-            print_line(
-                f"{account.table.name:<10} {account.usable:>8} usable, "
-                f"{len(account.bad)} set aside ({files})"
-            )
-        splits = ", ".join(f"{n} {split}" for split, n in summary["judged_queries"].items())
-        print_line(f"Language: {summary['language']}. Themes: {summary['themes']}.")
-        print_line(f"Judged queries: {splits}.")
-        print_line(
-            "Given on the page: {grades} grades, of which {replacing} replace one from the files, "
-            "and {themes} themes.".format(**dataset.collected)
-        )
-        print_line(f"Metadata: {', '.join(summary['metadata']) or 'none'}.")
-        for row in bad_rows[:_SHOWN_BAD_ROWS]:
-            print_line(f"{row.file}, line {row.line}: {row.reason}")
-        if len(bad_rows) > _SHOWN_BAD_ROWS:
-            print_line(f"... and {len(bad_rows) - _SHOWN_BAD_ROWS} more, which --json lists.")
-        for note in dataset.notes:
-            print_line(f"Note: {note}")
-    if dataset.problems:
-        raise DataError("\n".join(dataset.problems))
-
-
-@click.command()
-@click.pass_obj
-def run(folder: Path) -> None:
+def run(folder: Path, allow_deletions: bool) -> None:
     """Run the pipeline as a Prefect flow. Stages that are up to date are skipped."""
     from fewrank.pipeline.dag import is_current, only_run, reproduce, stage_names
+    from fewrank.pipeline.prefect_server import keep_to
+    from fewrank.stages.sources import ALLOW_DELETIONS
     from fewrank.storage import read_json
 
-    workspace, temporary = _prepared(folder), "PREFECT_API_URL" not in os.environ
+    workspace, temporary = _prepared(folder), not os.environ.get("PREFECT_API_URL")
+    if allow_deletions:
+        os.environ[ALLOW_DELETIONS] = "1"
     if temporary:
+        keep_to(workspace.made_logs() / "prefect-temporary", "")
         # Ctrl-C ends the temporary server too, and Prefect would keep trying to tell it so.
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, lambda number, _: os._exit(128 + number))
@@ -91,7 +53,7 @@ def run(folder: Path) -> None:
         # Prefect's temporary server takes ten seconds to start, and would record nothing.
         idle = temporary and is_current(workspace, *others)
     os.environ.setdefault("PREFECT_LOGGING_LEVEL", "CRITICAL")
-    os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_ENABLED", "true")
+    os.environ["PREFECT_SERVER_EPHEMERAL_ENABLED"] = str(temporary)
     os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "120")
     ran = [] if idle else _flows(workspace, "pipeline")["pipeline"](str(workspace.root))
     verdict = read_json(workspace.verdict)
@@ -114,7 +76,7 @@ def schedule(folder: Path, port: int) -> None:
     from fewrank.pipeline.prefect_server import local_server
 
     workspace, given = _prepared(folder), os.environ.get("PREFECT_API_URL")
-    home = workspace.logs / "prefect"
+    home = workspace.made_logs() / "prefect"
     # Prefect records a flow's file relative to this folder.
     os.chdir(workspace.root)
     with nullcontext() if given else local_server(home, port) as address:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from fewrank.cli.output import json_option, print_json, print_line
+from fewrank.cli.output import deletions_option, json_option, print_json, print_line
 from fewrank.workspace import Workspace
 
 
@@ -35,15 +35,18 @@ def status(folder: Path, as_json: bool) -> None:
 
 
 @click.command()
+@deletions_option
 @click.pass_obj
-def refresh(folder: Path) -> None:
+def refresh(folder: Path, allow_deletions: bool) -> None:
     """Bring the live search up to the documents and the grades. Nothing is trained."""
     from fewrank.params import load_params
     from fewrank.stages import refresh as stage
 
     workspace = Workspace.at(folder)
-    changed = stage.refresh(workspace, load_params(workspace.params))
-    print_line("The live search is now up to date." if changed else "Nothing changed.")
+    outcome = stage.refresh(workspace, load_params(workspace.params), allow_deletions)
+    for note in outcome.notes:
+        print_line(f"Note: {note}", err=True)
+    print_line(str(outcome))
 
 
 @click.command()
@@ -54,3 +57,22 @@ def rollback(folder: Path, release: str | None) -> None:
     from fewrank.releases.switching import roll_back
 
     print_line(f"Live release: {roll_back(Workspace.at(folder), release)}")
+
+
+@click.command()
+@click.argument("ids", nargs=-1)
+@click.pass_obj
+def erase(folder: Path, ids: tuple[str, ...]) -> None:
+    """Erase the text of every deleted document from all that fewrank keeps.
+
+    It stops if any of IDS is still in data/raw.
+    """
+    from fewrank.jobs import erase as job
+    from fewrank.params import load_params
+
+    workspace = Workspace.at(folder)
+    beyond = job.erase(workspace, load_params(workspace.params), ids)
+    print_line("Deleted documents are erased from the releases, the caches and the judge's files.")
+    print_line("Run `fewrank run` before the next `dvc push`. fewrank cannot reach:")
+    for place in beyond:
+        print_line(f"  {place}")

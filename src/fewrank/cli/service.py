@@ -74,6 +74,8 @@ def judge(folder: Path, as_json: bool) -> None:
         )
     print_line(f"{outcome.graded} results have model-labelled grades.")
     print_line(", ".join(f"{count} {name}" for name, count in outcome.counts.items()) or "0 calls")
+    if outcome.last_failure:
+        print_line(f"The last call without a grade: {outcome.last_failure}")
     if outcome.stopped:
         print_line(f"Stopped early: {outcome.stopped}. The next run goes on from here.")
 

@@ -71,7 +71,7 @@ def compare(
     tuned: Mapping[str, Run],
     tested: Sequence[Query],
     trained: Sequence[Query],
-    relevant_grade: int,
+    relevant_grade: float,
 ) -> Findings:
     """`tuned` ends with the run of the `CANDIDATE`."""
     scores = {n: score_run(run, tested, relevant_grade) for n, run in {**untuned, **tuned}.items()}

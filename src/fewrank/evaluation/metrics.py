@@ -32,7 +32,7 @@ def _dcg(gains: Iterable[float]) -> float:
     return sum(gain * discount for gain, discount in zip(gains, DISCOUNTS, strict=False))
 
 
-def score_query(ranking: Sequence[str], query: Query, relevant_grade: int) -> dict[str, float]:
+def score_query(ranking: Sequence[str], query: Query, relevant_grade: float) -> dict[str, float]:
     relevant = query.relevant(relevant_grade)
     hits = [document in relevant for document in ranking[:DEPTH]]
     top = ranking[:10]
@@ -47,7 +47,7 @@ def score_query(ranking: Sequence[str], query: Query, relevant_grade: int) -> di
 
 
 def score_run(
-    run: Run, queries: Sequence[Query], relevant_grade: int
+    run: Run, queries: Sequence[Query], relevant_grade: float
 ) -> dict[str, NDArray[np.float64]]:
     """Each metric's value for each query, in the order of `queries`."""
     scores = [score_query(run.get(query.id, []), query, relevant_grade) for query in queries]
@@ -56,10 +56,10 @@ def score_run(
 
 def answered(queries: Iterable[Query]) -> list[Query]:
     """Those with a grade above 0. On the others every search scores 0, which hides a difference."""
-    return [query for query in queries if query.relevant(1)]
+    return [query for query in queries if query.answers()]
 
 
-def novel(tested: Sequence[Query], trained: Sequence[Query], relevant_grade: int) -> list[bool]:
+def novel(tested: Sequence[Query], trained: Sequence[Query], relevant_grade: float) -> list[bool]:
     """Which test queries share no relevant document with a training query."""
     known = {document for query in trained for document in query.relevant(relevant_grade)}
     return [known.isdisjoint(query.relevant(relevant_grade)) for query in tested]

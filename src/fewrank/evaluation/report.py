@@ -27,7 +27,7 @@ class Report:
 
     data: Mapping[str, Any]
     models: Mapping[str, str]
-    relevant_grade: int
+    relevant_grade: float
     steps: Sequence[Step]
     findings: Findings | None
     curve: Mapping[int, float]

@@ -1,6 +1,6 @@
 """Builds the records that the pipeline works on, and an account of what was read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,21 +9,23 @@ from fewrank.activity.collected import Collected
 from fewrank.errors import DataError
 from fewrank.ingest.dates import DateReader
 from fewrank.ingest.documents import Documents
+from fewrank.ingest.files import list_raw
 from fewrank.ingest.frames import Account, BadRow
 from fewrank.ingest.judged import ListedQuery, graded_queries, replaced_grades, split_queries
 from fewrank.ingest.labels import read_labels
 from fewrank.ingest.language import SAMPLE_TEXTS, Language, choose_language
 from fewrank.ingest.queries import listed_queries, screen_judgments, screen_queries
-from fewrank.ingest.tables import TABLES, files_under
+from fewrank.ingest.tables import TABLES
 from fewrank.params import Params
-from fewrank.records import GradedQuery, Label, Query, Split
+from fewrank.records import Document, GradedQuery, Label, Query, Split
 
 
 @dataclass(frozen=True)
 class Dataset:
     """Records in a fixed order, whatever the order of the rows. Any of `problems` stops a run.
 
-    `sides` has, by hash, the split of each query that was given none.
+    `sides` has, by hash, the split of each query that was given none. `unread` says of each file
+    that was not read why not.
     """
 
     documents: Documents
@@ -34,6 +36,7 @@ class Dataset:
     collected: dict[str, int]
     language: Language | None
     accounts: list[Account]
+    unread: dict[str, str]
     notes: list[str]
     problems: list[str]
 
@@ -52,6 +55,8 @@ class Dataset:
             },
             "collected": self.collected,
             "metadata": sorted(self.documents.metadata_names),
+            "files": [name for account in self.accounts for name in account.files],
+            "unread_files": self.unread,
             "notes": self.notes,
             "problems": self.problems,
         }
@@ -62,17 +67,13 @@ def read_dataset(
     params: Params,
     collected: Collected | None = None,
     placed: Mapping[str, Split] | None = None,
+    served: Iterable[Document] = (),
 ) -> Dataset:
-    collected, accounts = collected or Collected(), _accounts(params)
-    notes = list[str]()
-    documents, labels = _documents_and_labels(raw, params, collected, accounts, notes)
+    collected, (accounts, unread) = collected or Collected(), _accounts(raw, params)
+    notes = _unread_notes(unread)
+    documents, labels = _documents_and_labels(raw, params, collected, accounts, notes, served)
     listed = _listed(raw, accounts, documents, notes)
-    read = {raw / name for account in accounts for name in account.files}
-    notes += [
-        f"{file.relative_to(raw).as_posix()} was not read: its name is that of no table."
-        for file in files_under(raw)
-        if file not in read
-    ]
+    notes += [note for account in accounts for note in account.notes]
     present = _of_present_documents(collected, documents)
     queries, sides = split_queries(listed, present, placed or {}, params.ingest.test_share, notes)
     problems = [text for each in accounts if (text := each.refusal(params.ingest.max_bad_share))]
@@ -86,27 +87,48 @@ def read_dataset(
     }
     graded = graded_queries(listed, present)
     return Dataset(
-        documents, labels, queries, graded, sides, counts, language, accounts, notes, problems
+        documents,
+        labels,
+        queries,
+        graded,
+        sides,
+        counts,
+        language,
+        accounts,
+        unread,
+        notes,
+        problems,
     )
 
 
 def read_searched(
-    raw: Path, params: Params, collected: Collected, standing: Sequence[GradedQuery]
-) -> tuple[Documents, list[GradedQuery], list[str]]:
-    """What a search follows with no training: the documents, the grades, and notes on them.
+    raw: Path,
+    params: Params,
+    collected: Collected,
+    served: Iterable[Document],
+    standing: Sequence[GradedQuery],
+    notes: list[str],
+) -> tuple[Documents, list[GradedQuery]]:
+    """What a search follows with no training: the documents and the grades.
 
     Faults in the judgments do not stop this. The `standing` grades then take their place.
     """
-    accounts, notes = _accounts(params), list[str]()
-    documents, _ = _documents_and_labels(raw, params, collected, accounts, [])
+    accounts, unread = _accounts(raw, params)
+    documents, _ = _documents_and_labels(raw, params, collected, accounts, [], served)
     if problem := accounts[0].refusal(params.ingest.max_bad_share):
         raise DataError(f"{problem} `fewrank check` lists the bad rows.")
+    notes += _unread_notes(unread) + accounts[0].notes
     try:
         listed = _listed(raw, accounts, documents, [])
     except DataError as error:
         notes.append(f"The judgments cannot be read, so the earlier ones stand. {error}")
         listed = [ListedQuery(each.text, each.text, None, each.grades) for each in standing]
-    return documents, graded_queries(listed, _of_present_documents(collected, documents)), notes
+    notes += [
+        f"{len(x.bad)} rows of {x.table.name} were set aside. `fewrank check` lists them."
+        for x in accounts
+        if x.bad
+    ]
+    return documents, graded_queries(listed, _of_present_documents(collected, documents))
 
 
 def _listed(
@@ -116,16 +138,35 @@ def _listed(
     return listed_queries(rows, screen_judgments(raw, accounts[3], rows, documents), notes)
 
 
-def _accounts(params: Params) -> list[Account]:
+def _accounts(raw: Path, params: Params) -> tuple[list[Account], dict[str, str]]:
+    """One for each table, and for each file that holds none, why not."""
     columns = {str(name): headings for name, headings in params.ingest.columns.items()}
-    return [Account(table.with_headings(columns.get(table.name, {}))) for table in TABLES]
+    listing = list_raw(raw)
+
+    def name(file: Path) -> str:
+        return file.relative_to(raw).as_posix()
+
+    accounts = [
+        Account(x.with_headings(columns.get(x.name, {})), [*map(name, listing.tables[x.name])])
+        for x in TABLES
+    ]
+    return accounts, {name(file): reason for file, reason in listing.unread.items()}
+
+
+def _unread_notes(unread: Mapping[str, str]) -> list[str]:
+    return [f"{name} was not read: {reason}." for name, reason in unread.items()]
 
 
 def _documents_and_labels(
-    raw: Path, params: Params, collected: Collected, accounts: list[Account], notes: list[str]
+    raw: Path,
+    params: Params,
+    collected: Collected,
+    accounts: list[Account],
+    notes: list[str],
+    served: Iterable[Document],
 ) -> tuple[Documents, list[Label]]:
     dates = DateReader(params.ingest.day_first), DateReader(params.ingest.day_first)
-    documents = Documents(raw, accounts[0], dates[0])
+    documents = Documents(raw, accounts[0], dates[0], served)
     labels = read_labels(raw, accounts[1], documents, collected.themes, dates[1], notes)
     if not accounts[0].files and not accounts[1].files:
         raise DataError(f"{raw} holds no documents or labels. Add documents.csv (id, text).")
@@ -144,7 +185,7 @@ def _of_present_documents(collected: Collected, documents: Documents) -> Collect
     return replace(collected, grades=grades)
 
 
-def _untrainable(labels: list[Label], queries: list[Query], relevant_grade: int) -> list[str]:
+def _untrainable(labels: list[Label], queries: list[Query], relevant_grade: float) -> list[str]:
     problems = []
     themes = {label.theme for label in labels if label.split == "train"}
     if labels and len(themes) < 2:

@@ -21,15 +21,21 @@ GROUP BY id HAVING count(DISTINCT text) > 1 OR count(DISTINCT metadata) > 1;
 
 
 class Documents:
-    """The usable documents, in the order of their ids. `themes` is for the caller to fill."""
+    """The usable documents, in the order of their ids. `themes` is for the caller to fill.
 
-    def __init__(self, raw: Path, account: Account, dates: DateReader) -> None:
+    A document with no good row keeps its version among the `served` ones, which are read only then.
+    """
+
+    def __init__(
+        self, raw: Path, account: Account, dates: DateReader, served: Iterable[Document] = ()
+    ) -> None:
         self.themes: dict[str, str] = {}
         self.metadata_names: set[str] = set()
         self._dates, self._rows = dates, sqlite3.connect("")
         self._rows.execute("CREATE TABLE rows (id TEXT, text TEXT, metadata TEXT, file, line)")
         for shard in shards(raw, account):
             rows = account.keep(shard, IDENTIFIED_TEXT_RULES)
+            account.faulty_ids.update(shard["id"].drop(rows.index).dropna())
             dates.learn(rows["date"].dropna().unique())
             filled = rows.columns[rows.notna().any()]
             self.metadata_names.update(filled.difference(["id", "text", FILE, LINE]))
@@ -39,12 +45,25 @@ class Documents:
             self._rows.executemany("INSERT INTO rows VALUES (?, ?, ?, ?, ?)", cells)
         dates.settle("documents")
         self._rows.executescript(_CONFLICTS)
-        conflicting = self._rows.execute(
-            "DELETE FROM rows WHERE id IN conflicts RETURNING file, line"
-        )
-        account.bad += [BadRow(file, line, CONFLICT) for file, line in conflicting]
-        [(self._count,)] = self._rows.execute("SELECT count(DISTINCT id) FROM rows")
-        account.usable = self._count
+        conflicting = self._rows.execute("SELECT id, file, line FROM rows WHERE id IN conflicts")
+        for key, file, line in conflicting.fetchall():
+            account.bad.append(BadRow(file, line, CONFLICT))
+            account.faulty_ids.add(key)
+        self._rows.execute("DELETE FROM rows WHERE id IN conflicts")
+        [(account.usable,)] = self._rows.execute("SELECT count(DISTINCT id) FROM rows")
+        self._count = account.usable + self._keep_last_good(served, account)
+
+    def _keep_last_good(self, served: Iterable[Document], account: Account) -> int:
+        lost = account.faulty_ids.difference(self.named(account.faulty_ids), [""])
+        kept = [document for document in (served if lost else ()) if document.id in lost]
+        cells = ((each.id, each.text, json.dumps(each.metadata)) for each in kept)
+        self._rows.executemany("INSERT INTO rows VALUES (?, ?, ?, NULL, NULL)", cells)
+        if kept:
+            account.notes.append(
+                f"{len(kept)} documents, such as {kept[0].id}, keep their last good version, as "
+                "their rows are bad or conflict."
+            )
+        return len(kept)
 
     def __len__(self) -> int:
         return int(self._count)

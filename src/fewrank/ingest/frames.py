@@ -1,5 +1,6 @@
 """Loads a table as frames of tidy text, and keeps account of the rows that are set aside."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,7 +8,10 @@ from pathlib import Path
 import pandas as pd
 
 from fewrank.errors import DataError
-from fewrank.ingest.readers import MAX_COLUMNS, Row, read_rows
+from fewrank.ingest.files import table_named
+from fewrank.ingest.formats.rows import MAX_COLUMNS, Fault, Row
+from fewrank.ingest.readers import read_rows
+from fewrank.ingest.splits import split_named
 from fewrank.ingest.tables import LABELS, Table
 from fewrank.ingest.validation import Rule, broken_rows
 from fewrank.storage import weighed_batches
@@ -26,10 +30,12 @@ class BadRow:
 
 @dataclass
 class Account:
-    """What became of one table's rows."""
+    """What became of one table's rows. `faulty_ids` are those of rows that could not be read."""
 
     table: Table
-    files: list[str] = field(default_factory=list)
+    files: list[str]
+    notes: list[str] = field(default_factory=list)
+    faulty_ids: set[str] = field(default_factory=set)
     read: int = 0
     usable: int = 0
     bad: list[BadRow] = field(default_factory=list)
@@ -56,20 +62,24 @@ class Account:
 def shards(raw: Path, account: Account) -> Iterator[pd.DataFrame]:
     """The table's rows, some thousands at a time. Empty cells are missing values."""
     table = account.table
-    for path in table.files(raw):
-        name, seen = path.relative_to(raw).as_posix(), set[str]()
-        account.files.append(name)
-        for rows in weighed_batches(read_rows(path, table), _size, _SHARD_CHARACTERS):
+    for name in account.files:
+        seen, notes = set[str](), Counter[str]()
+        for rows in weighed_batches(read_rows(raw / name, table, notes), _size, _SHARD_CHARACTERS):
             account.read += len(rows)
-            account.bad += [BadRow(name, line, row) for line, row in rows if isinstance(row, str)]
+            faults = [(line, row) for line, row in rows if isinstance(row, Fault)]
+            account.bad += [BadRow(name, line, fault.reason) for line, fault in faults]
+            account.faulty_ids.update(fault.id for _, fault in faults)
             records = [row for _, row in rows if isinstance(row, dict)]
             seen.update(*records)
             if len(seen) > MAX_COLUMNS:
                 raise DataError(f"{name} has over {MAX_COLUMNS:,} columns among its rows.")
-            frame = pd.DataFrame(records, dtype="str")
+            frame = _tidy(pd.DataFrame(records, dtype="str"), table)
+            if "split" in table.optional and (split := split_named(_within_table(name))):
+                frame["split"] = frame["split"].fillna(split)
             lines = [line for line, row in rows if isinstance(row, dict)]
-            yield _tidy(frame, table).assign(**{FILE: name, LINE: lines})
-        missing = [column for column in table.required if column not in seen]
+            yield frame.assign(**{FILE: name, LINE: lines})
+        account.notes += [f"{name}: {x.replace('{n}', str(n))}." for x, n in notes.items()]
+        missing = table.missing(seen)
         if table.name == LABELS.name and seen.isdisjoint(["id", "text"]):
             missing.append("text")
         if missing and seen:
@@ -77,6 +87,12 @@ def shards(raw: Path, account: Account) -> Iterator[pd.DataFrame]:
                 f"{name} has no column {', '.join(missing)}; "
                 f"found: {', '.join(sorted(seen))[:200]}. {table.how_to_map(missing)}"
             )
+
+
+def _within_table(name: str) -> str:
+    """Without the name of a BEIR folder around the tables, which gives no split."""
+    first, _, rest = name.partition("/")
+    return rest if rest and not table_named(first) else name
 
 
 def _size(row: Row) -> int:

@@ -16,12 +16,12 @@ class ListedQuery:
     id: str
     text: str
     split: Split | None
-    grades: dict[str, int] = field(default_factory=dict)
+    grades: dict[str, float] = field(default_factory=dict)
 
 
 def graded_queries(listed: Sequence[ListedQuery], collected: Collected) -> list[GradedQuery]:
     """One for each distinct query. A grade given on the page replaces that of the files."""
-    texts, grades = dict[str, str](), defaultdict[str, dict[str, int]](dict)
+    texts, grades = dict[str, str](), defaultdict[str, dict[str, float]](dict)
     for query in sorted(listed, key=lambda each: each.id):
         own = grades[key := query_key(query.text)]
         own |= {document: max(x, own.get(document, x)) for document, x in query.grades.items()}

@@ -14,11 +14,13 @@ from fewrank.ingest.documents import Documents
 from fewrank.ingest.frames import Account, metadata_of, whole
 from fewrank.ingest.splits import SPLIT_NAMES, SPLIT_RULE
 from fewrank.ingest.validation import present
-from fewrank.records import Label, plain_text
+from fewrank.records import Document, Label, plain_text
 
 _NEWEST_SHARE, _NEWEST_FLOOR = 0.03, 50
 # Holding out more than this would cost a few-shot classifier more than the figure is worth.
 _MOST_HELD_OUT = 0.1
+_FEWEST_EXAMPLES = 3
+_JOINING_MARKS = "|;#,/+"
 _RULES = [
     present("label", "empty label"),
     present("text", "no text, and no id of a known document"),
@@ -37,8 +39,10 @@ def read_labels(
     """Also gives `documents` their themes. A `corrected` theme replaces its document's labels."""
     rows = whole(raw, account)
     named = documents.named({*rows["id"].dropna(), *corrected})
+    rows["id"] = _ids_of_own_documents(rows, named, notes)
     rows["text"] = rows["text"].fillna(rows["id"].map({k: x.text for k, x in named.items()}))
     rows = account.keep(rows, _RULES)
+    rows = _one_theme_a_row(rows, notes)
     account.usable = len(rows)
     splits = dict(zip(rows["id"], rows["split"], strict=True))
     corrections = pd.DataFrame(
@@ -71,7 +75,55 @@ def read_labels(
     ]
     if not rows["split"].notna().any():
         ordered = _holding_out_the_newest(ordered)
-    return _without_test_copies(ordered, notes)
+    ordered = _without_test_copies(ordered, notes)
+    counts = Counter(label.theme for label in ordered if label.split != "test")
+    if thin := sorted({x.theme for x in ordered if counts[x.theme] < _FEWEST_EXAMPLES}):
+        notes.append(
+            f"{len(thin)} themes have under {_FEWEST_EXAMPLES} training examples, too few to learn "
+            f"well: {', '.join(f'{theme} ({counts[theme]})' for theme in thin)}."
+        )
+    return ordered
+
+
+def _ids_of_own_documents(
+    rows: pd.DataFrame, named: Mapping[str, Document], notes: list[str]
+) -> "pd.Series[str]":
+    """Without the ids of documents that do not hold the label's text, as a tool's task ids are."""
+
+    def is_foreign(key: str, text: object) -> bool:
+        if key not in named or not isinstance(text, str):
+            return False
+        whole_text = f"{named[key].metadata.get('title', '')} {named[key].text}"
+        return plain_text(text) not in plain_text(whole_text)
+
+    foreign = pd.Series(map(is_foreign, rows["id"], rows["text"]), rows.index, bool)
+    if foreign.any():
+        notes.append(
+            f"{foreign.sum()} labels have the id of a document with another text. They train the "
+            "classifier, and give that document no theme."
+        )
+    return rows["id"].mask(foreign)
+
+
+def _one_theme_a_row(rows: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """A mark joins themes if some label is made of nothing but other themes and that mark."""
+    themes = {_folded(label) for label in rows["label"].unique()}
+    for mark in _JOINING_MARKS:
+        pieces = {x: _pieces(x, mark) for x in rows["label"].unique() if _pieces(x, mark)[1:]}
+        if joined := [x for x, own in pieces.items() if themes.issuperset(map(_folded, own))]:
+            notes.append(
+                f"Labels such as {min(joined)!r} were split at {mark!r} into their themes."
+            )
+            # A comma or a slash is also part of many a name.
+            split = pieces if mark in "#|;" else {label: pieces[label] for label in joined}
+            rows = rows.assign(label=[split.get(x, x) for x in rows["label"]]).explode("label")
+    return rows
+
+
+def _pieces(label: str, mark: str) -> list[str]:
+    """In C#, the mark is part of the name."""
+    pieces = [piece.strip() for piece in label.split(mark)]
+    return pieces if all(pieces) else [label]
 
 
 def _without_test_copies(labels: list[Label], notes: list[str]) -> list[Label]:

@@ -10,13 +10,14 @@ from fewrank.ingest.frames import FILE, LINE, Account, whole
 from fewrank.ingest.judged import ListedQuery
 from fewrank.ingest.splits import SPLIT_NAMES, SPLIT_RULE
 from fewrank.ingest.validation import at_most, present, unique
-from fewrank.records import MAX_GRADE, Split
+from fewrank.records import MAX_GRADE, Split, query_key
 
 _JUDGMENT_RULES = [
     present(" query", "judgment of an unknown query"),
     present(" document", "judgment of an unknown document"),
-    present("grade", "grade is not a whole number"),
+    present("grade", "grade is not a number"),
     at_most("grade", MAX_GRADE, f"grade is above {MAX_GRADE}"),
+    SPLIT_RULE,
 ]
 
 
@@ -35,10 +36,16 @@ def screen_judgments(
     # Looked up here, since a set of a million ids is too slow as an expectation.
     known = documents.named(rows["document_id"].dropna().unique())
     rows[" document"] = rows["document_id"].where(rows["document_id"].isin(known))
-    rows[" query"] = rows["query_id"].where(rows["query_id"].isin(queries["id"]))
+    ids = dict(zip(map(query_key, queries["text"]), queries["id"], strict=True))
+    ids |= {query_key(key): key for key in queries["id"] if query_key(key) not in ids}
+    by_text = {
+        x: ids.get(key := query_key(x), f"query:{key}") for x in rows["query"].dropna().unique()
+    }
+    rows["query_id"] = rows["query_id"].fillna(rows["query"].map(by_text))
+    named = rows["query_id"].isin(queries["id"]) | rows["query"].notna()
+    rows[" query"] = rows["query_id"].where(named)
     grades = rows["grade"].str.normalize("NFKC").str.replace(",", ".")
-    numbers = pd.to_numeric(grades, errors="coerce")
-    rows["grade"] = numbers.where(numbers % 1 == 0).clip(lower=0)
+    rows["grade"] = pd.to_numeric(grades, errors="coerce").clip(lower=0)
     rows = account.keep(rows, _JUDGMENT_RULES)
     account.usable = len(rows)
     return rows
@@ -47,22 +54,26 @@ def screen_judgments(
 def listed_queries(
     rows: pd.DataFrame, judgments: pd.DataFrame, notes: list[str]
 ) -> list[ListedQuery]:
-    """Of two grades for one query and document, the higher stands."""
-    grades: dict[str, dict[str, int]] = defaultdict(dict)
-    file_splits: dict[str, Split | None] = {}
-    stems = {name: SPLIT_NAMES.get(Path(name).stem) for name in judgments[FILE].unique()}
+    """Of two grades for one query and document, the higher stands.
+
+    A query that is judged under two splits is a test query if either of them is the test split.
+    """
+    grades: dict[str, dict[str, float]] = defaultdict(dict)
     conflicts = 0
-    columns = (judgments[name].tolist() for name in ("query_id", "document_id", "grade", FILE))
-    for query, document, number, file in sorted(zip(*columns, strict=True)):
-        grade = int(number)
-        earlier = grades[query].get(document, grade)
-        conflicts += earlier != grade
-        grades[query][document] = max(earlier, grade)
-        # BEIR gives a query's split as the name of its qrels file.
-        file_splits.setdefault(query, stems[file])
+    columns = (judgments[name].tolist() for name in ("query_id", "document_id", "grade"))
+    for query, document, number in sorted(zip(*columns, strict=True)):
+        grade = int(number) if number % 1 == 0 else number
+        conflicts += grades[query].get(document, grade) != grade
+        grades[query][document] = grade
     if conflicts:
         notes.append(f"{conflicts} judgments disagree with another; the highest grade stands.")
-    return [
-        ListedQuery(key, text, SPLIT_NAMES.get(split) or file_splits.get(key), grades[key])
-        for key, text, split in rows[["id", "text", "split"]].itertuples(index=False)
-    ]
+    given: dict[str, Split] = {}
+    for key, split in sorted(
+        set(judgments[["query_id", "split"]].dropna().itertuples(index=False))
+    ):
+        if given.get(key) != "test":
+            given[key] = SPLIT_NAMES[split]
+    pairs = judgments[["query_id", "query"]].dropna().itertuples(index=False)
+    texts = dict(sorted(set(pairs))) | dict(zip(rows["id"], rows["text"], strict=True))
+    given |= {key: SPLIT_NAMES[x] for key, x in rows[["id", "split"]].dropna().values}
+    return [ListedQuery(key, text, given.get(key), grades[key]) for key, text in texts.items()]

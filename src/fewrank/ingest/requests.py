@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fewrank.errors import DataError
+from fewrank.ingest.formats.rows import Fault
 from fewrank.ingest.readers import read_rows
 from fewrank.ingest.tables import QUERIES, Table
 from fewrank.ingest.text import read_lines
@@ -37,8 +38,8 @@ def read_pairs(path: Path) -> list[tuple[str, str, float]]:
 
 def _cells(path: Path, table: Table) -> Iterator[tuple[int, list[str], dict[str, str]]]:
     for line, row in read_rows(path, table):
-        if isinstance(row, str):
-            raise DataError(f"{path.name}, line {line}: {row}.")
+        if isinstance(row, Fault):
+            raise DataError(f"{path.name}, line {line}: {row.reason}.")
         cells = [row.get(column, "").strip() for column in table.required]
         if "" in cells:
             raise DataError(f"{path.name}, line {line}: no {table.required[cells.index('')]}.")

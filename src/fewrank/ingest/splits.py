@@ -1,6 +1,7 @@
 """Assigns queries to splits so that no query ever moves, and copies stay together."""
 
 import hashlib
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -13,10 +14,16 @@ from fewrank.search.near_copies import NEAR_COPY, LetterTriples
 from fewrank.storage import merge_by_line, write_text
 
 SPLIT_NAMES: dict[str, Split] = {
-    "train": "train", "training": "train", "test": "test",
+    "train": "train", "training": "train", "test": "test", "testing": "test", "eval": "test",
     "valid": "valid", "validation": "valid", "val": "valid", "dev": "valid",
 }  # fmt: skip
 SPLIT_RULE = one_of("split", list(SPLIT_NAMES), "split is not train, valid or test")
+
+
+def split_named(name: str) -> Split | None:
+    """The split that the name of a file or a sheet gives, as `qrels.test.tsv` does."""
+    named = (SPLIT_NAMES.get(word) for word in re.findall("[a-z]+", name.casefold())[::-1])
+    return next(filter(None, named), None)
 
 
 def query_hash(text: str) -> str:

@@ -1,20 +1,22 @@
-"""The four input tables: their columns, and the files in data/raw that hold them."""
+"""The four input tables and their columns."""
 
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from pathlib import Path
 
 from fewrank.errors import ParamsError
-from fewrank.storage import digest
-from fewrank.workspace import Workspace
 
 _ALIASES = {
     "_id": "id",
     "corpus_id": "document_id",
     "doc_id": "document_id",
+    "docid": "document_id",
+    "labels": "label",
+    "qid": "query_id",
+    "query_text": "query",
+    "rating": "grade",
     "score": "grade",
     "relevance": "grade",
 }
@@ -53,26 +55,39 @@ class Table:
         """A header in another case, as ID or Text shows it to be, is read in lower case."""
         return _columns(self, tuple(headings))
 
-    def files(self, raw: Path) -> list[Path]:
-        found = []
-        for path in _visible(_data_folder(raw)):
-            named = path.name.casefold().split(".")[0] in (self.name, self.beir_name)
-            if named or (self.beir_name and path.suffix == f".{self.beir_name}"):
-                found += files_under(path)
-        return found
+    def known_columns(self, headings: Sequence[str]) -> int:
+        return len({*map(self.column, headings)} & {*self.required, *self.optional})
+
+    def missing(self, columns: Iterable[str]) -> list[str]:
+        """A query's text can stand in for its id."""
+        present = {*columns}
+        present |= {"query_id"} if "query" in present else set()
+        return [name for name in self.required if name not in present]
+
+    def is_header(self, headings: Sequence[str]) -> bool:
+        return not self.missing(map(self.column, headings))
 
 
 DOCUMENTS = Table("documents", ("id", "text"), ("title", "date"), beir_name="corpus")
 LABELS = Table("labels", ("label",), ("id", "text", "parent_label", "date", "split"))
 QUERIES = Table("queries", ("id", "text"), ("split",))
-JUDGMENTS = Table("judgments", ("query_id", "document_id", "grade"), beir_name="qrels")
+JUDGMENTS = Table(
+    "judgments", ("query_id", "document_id", "grade"), ("query", "split"), beir_name="qrels"
+)
 TABLES = (DOCUMENTS, LABELS, QUERIES, JUDGMENTS)
 
 
 @lru_cache(maxsize=256)
 def _columns(table: Table, headings: tuple[str, ...]) -> list[str]:
     recased = any(x != x.lower() and _plain(x) in table.required for x in headings)
-    return [_column(table, heading.lower() if recased else heading) for heading in headings]
+    cased = [heading.lower() if recased else heading for heading in headings]
+    columns = [_column(table, heading) for heading in cased]
+    # Beside the column that it could stand for, an alias is a column of its own.
+    named = {_plain(x) for x in headings}.difference(column for column, _ in table.headings)
+    return [
+        heading if _plain(heading) in _ALIASES and column in named else column
+        for heading, column in zip(cased, columns, strict=True)
+    ]
 
 
 def _column(table: Table, heading: str) -> str:
@@ -89,32 +104,3 @@ def _column(table: Table, heading: str) -> str:
 
 def _plain(heading: str) -> str:
     return re.sub(r"[\s\-]+", "_", heading.strip().casefold())
-
-
-def sources_digest(workspace: Workspace) -> str:
-    """Changes when anything that ingest reads does."""
-    return digest(*files_under(workspace.raw), *files_under(workspace.collected))
-
-
-def teaching_digest(raw: Path, collected: Path) -> str:
-    """Labels and judgments as they were written. Their records also change when a document goes."""
-    files = [file for table in (LABELS, QUERIES, JUDGMENTS) for file in table.files(raw)]
-    return digest(*files, *(file for file in files_under(collected) if file.stat().st_size))
-
-
-def files_under(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path] if path.exists() else []
-    return [file for child in _visible(path) for file in files_under(child)]
-
-
-def _visible(folder: Path) -> list[Path]:
-    """Everything but hidden files, Excel's lock files and DVC's pointers."""
-    paths = sorted(folder.iterdir()) if folder.is_dir() else []
-    return [p for p in paths if not p.name.startswith((".", "~$")) and p.suffix != ".dvc"]
-
-
-def _data_folder(raw: Path) -> Path:
-    """data/raw, or the one BEIR folder that was unpacked into it."""
-    corpora = list(raw.glob("*/corpus.jsonl"))
-    return corpora[0].parent if len(corpora) == 1 and _visible(raw) == [corpora[0].parent] else raw

@@ -1,62 +1,85 @@
-"""Decides what to do about the monitor's alarm, and tells the webhook."""
+"""Decides what to do about an alarm, and tells the webhook."""
 
 import os
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import httpx
 
-from fewrank.errors import PassingError
-from fewrank.ingest.tables import teaching_digest
+from fewrank.errors import ParamsError, PassingError
+from fewrank.ingest.files import teaching_digest
 from fewrank.params import Params
 from fewrank.storage import read_json_or, write_json
 from fewrank.workspace import Workspace
 
-_STATE_FILE = "alarms.json"
+_STATE_FILE, _WEBHOOK = "alarms.json", "FEWRANK_WEBHOOK_URL"
+RETRAIN = "retrain"
+"""The start of a retrain, which cools down as each kind of notice does."""
 
 
 @dataclass(frozen=True)
 class Response:
-    """`notify` is false while the same response is cooling down."""
+    """`retrain` says that there is something new to learn, and `start` that a retrain is due."""
 
     retrain: bool
-    notify: bool
+    start: bool
     message: str
 
     @property
     def kind(self) -> str:
-        return "retrain" if self.retrain else "queue"
+        return "new data" if self.retrain else "queue"
 
 
 def respond(workspace: Workspace, params: Params, drifted: int) -> Response:
-    """Retrain if there is anything new to learn from. The two responses cool down apart."""
     learned = read_json_or(workspace.verdict, {}).get("teaching")
     retrain = teaching_digest(workspace.raw, workspace.collected) != learned
-    last = _times(workspace).get("retrain" if retrain else "queue", 0)
-    due = time.time() - last >= params.monitor.cool_down_hours * 3600
+    start = retrain and is_due(workspace, params, RETRAIN)
     if not retrain:
         message = (
             "There are no new labels or judgments, so retraining cannot help. "
             f"{drifted} drifted queries are first in the judging queue."
         )
-    elif due:
+    elif start:
         message = "There are new labels or judgments, so a retrain starts."
     else:
         message = "A retrain started within monitor.cool_down_hours, so none starts now."
-    return Response(retrain, due, message)
+    return Response(retrain, start, message)
 
 
-def start_cool_down(workspace: Workspace, response: Response) -> None:
-    write_json(workspace.logs / _STATE_FILE, _times(workspace) | {response.kind: time.time()})
+def is_due(workspace: Workspace, params: Params, kind: str) -> bool:
+    return time.time() - _times(workspace).get(kind, 0) >= params.monitor.cool_down_hours * 3600
 
 
-def call_webhook(facts: dict[str, object]) -> None:
-    """The URL is a secret, so it comes from the environment and stays out of errors."""
-    if url := os.environ.get("FEWRANK_WEBHOOK_URL"):
+def start_cool_down(workspace: Workspace, kind: str) -> None:
+    write_json(workspace.made_logs() / _STATE_FILE, _times(workspace) | {kind: time.time()})
+
+
+def notify(workspace: Workspace, params: Params, kind: str, facts: Mapping[str, object]) -> None:
+    """A kind of notice rests only once one has been delivered.
+
+    The URL is a secret, so it comes from the environment and stays out of errors.
+    """
+    if (url := os.environ.get(_WEBHOOK)) and is_due(workspace, params, kind):
+        _deliver(url, facts)
+        start_cool_down(workspace, kind)
+
+
+def _deliver(url: str, facts: Mapping[str, object]) -> None:
+    from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType
+
+    # Its pictures would be fetched from another site by everyone who reads the notice.
+    services = Apprise(asset=AppriseAsset(app_id="fewrank", image_url_mask="", image_url_logo=""))
+    if services.add([url]):
+        if not services.notify(str(facts["text"]), "", NotifyType.WARNING, NotifyFormat.TEXT):
+            raise PassingError("The notification service refused the notice, or cannot be reached.")
+    elif url.lower().startswith(("http://", "https://")):
         try:
             httpx.post(url, json=facts, timeout=15).raise_for_status()
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise PassingError(f"The webhook failed with {type(error).__name__}.") from None
+    else:
+        raise ParamsError(f"{_WEBHOOK} is neither a web address nor a URL that Apprise knows.")
 
 
 def _times(workspace: Workspace) -> dict[str, float]:

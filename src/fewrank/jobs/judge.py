@@ -34,6 +34,7 @@ class Outcome:
     graded: int = 0
     counts: dict[str, int] = field(default_factory=dict)
     stopped: str | None = None
+    last_failure: str | None = None
 
 
 def judge(workspace: Workspace, params: Params) -> Outcome:
@@ -45,14 +46,12 @@ def judge(workspace: Workspace, params: Params) -> Outcome:
     log = QueryLog(workspace.logs, params.serve.keep_days)
     account, top = Account(settings.max_calls), top_grade(judged, params.relevant_grade)
     grader, teacher = (
-        Grader(
-            language_model(name, settings.endpoint), top, workspace.logs / "answers.sqlite", account
-        )
+        Grader(language_model(name, settings.endpoint), top, workspace.judge_answers, account)
         for name in (settings.model, settings.teacher or settings.model)
     )
     outcome, grades = Outcome(grader.model.name), []
     try:
-        file = workspace.logs / "demonstrations.json"
+        file = workspace.demonstrations
         shown = _demonstrations(
             file, settings, grader, teacher if settings.teacher else grader, cases
         )
@@ -71,6 +70,7 @@ def judge(workspace: Workspace, params: Params) -> Outcome:
     except OutOfCalls as reason:
         outcome.stopped = str(reason)
     outcome.graded, outcome.counts = len(grades), dict(account.counts)
+    outcome.last_failure = account.last_failure
     _save(workspace.model_grades, outcome, grades)
     return outcome
 
@@ -92,7 +92,7 @@ def cases_of(release: OpenRelease, queries: Iterable[Query]) -> Cases:
         )
         ids = [key for pile in piles for key in pile[:_CASES_OF_A_GRADE]]
         found = release.searcher.look_up(query.text, ids)
-        cases += [Case(query.text, x.text, query.grades[x.id], query.group) for x in found]
+        cases += [Case(query.text, x.text, round(query.grades[x.id]), query.group) for x in found]
     split = Cases.of(cases)
     if min(map(len, vars(split).values())) < FEWEST_CASES or len({x.grade for x in cases}) < 2:
         raise DataError(

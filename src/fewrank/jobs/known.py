@@ -1,5 +1,6 @@
 """The grades and the queries that a workspace knows of just now."""
 
+import math
 from contextlib import suppress
 from dataclasses import replace
 
@@ -35,10 +36,10 @@ def unsettled(workspace: Workspace) -> list[tuple[str, str]]:
     return [(text, key) for text, key in wanted if key not in grades.get(query_key(text), ())]
 
 
-def top_grade(queries: dict[str, Query], relevant_grade: int) -> int:
+def top_grade(queries: dict[str, Query], relevant_grade: float) -> int:
     """The top of the scale that this team grades on."""
     grades = [grade for query in queries.values() for grade in query.grades.values()]
-    return max(relevant_grade, max(grades, default=2))
+    return math.ceil(max(relevant_grade, max(grades, default=2)))
 
 
 def subjects(workspace: Workspace, log: QueryLog) -> list[Subject]:

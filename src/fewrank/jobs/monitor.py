@@ -20,7 +20,7 @@ from fewrank.records import COLLECTED, Query, query_key
 from fewrank.releases.arrivals import sample_documents
 from fewrank.releases.live import OpenRelease
 from fewrank.releases.registry import live_record, read_state, release_of
-from fewrank.storage import read_json_or, write_json
+from fewrank.storage import read_json_or, write_json, write_text
 from fewrank.workspace import Workspace
 
 REPORT_FILE, FINDINGS_FILE = "monitor.html", "monitor.json"
@@ -108,7 +108,7 @@ def _relevance(
 
 def _model_labelled(workspace: Workspace, judged: dict[str, Query]) -> list[Query]:
     """The model grades only what people have not, so theirs fill the gaps."""
-    grades: dict[str, dict[str, int]] = defaultdict(dict)
+    grades: dict[str, dict[str, float]] = defaultdict(dict)
     for row in read_json_or(workspace.model_grades, {}).get("grades", []):
         grades[row["query"]][row["document_id"]] = row["grade"]
     return [
@@ -124,4 +124,4 @@ def _write(workspace: Workspace, findings: Findings) -> None:
     write_json(file, history)
     write_json(workspace.drifted, findings.drifted_queries)
     write_json(workspace.logs / FINDINGS_FILE, asdict(findings))
-    (workspace.logs / REPORT_FILE).write_text(findings.html(history[-_TREND_POINTS:]), "utf-8")
+    write_text(workspace.logs / REPORT_FILE, findings.html(history[-_TREND_POINTS:]))

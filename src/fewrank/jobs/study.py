@@ -7,8 +7,8 @@ from pathlib import Path
 from fewrank.activity.collected import read_collected
 from fewrank.errors import DataError
 from fewrank.ingest.dataset import read_dataset
+from fewrank.ingest.files import files_under
 from fewrank.ingest.requests import read_pairs
-from fewrank.ingest.tables import files_under
 from fewrank.models.defaults import encoder_named
 from fewrank.params import Params
 from fewrank.storage import write_json

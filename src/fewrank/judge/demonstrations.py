@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import asdict, dataclass, field
 from itertools import combinations
 from pathlib import Path
@@ -56,6 +56,11 @@ class Evolution:
 
     def shown(self, option: Option) -> list[Demonstration]:
         return [self.demonstrations[key] for key in option]
+
+    def forget(self, ids: Set[str]) -> None:
+        self.demonstrations = {k: x for k, x in self.demonstrations.items() if k not in ids}
+        self.options = [option for option in self.options if ids.isdisjoint(option)]
+        self.top = [entry for entry in self.top if entry[2] not in ids]
 
     def user_options(self, given: Sequence[Demonstration]) -> list[list[Demonstration]]:
         """Every combination of `max_num` of the user's own, which never compete for the top."""

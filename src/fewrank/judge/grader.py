@@ -2,18 +2,18 @@
 
 import hashlib
 import json
-import re
 import sqlite3
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from fewrank.judge.answers import parse_answer
 from fewrank.judge.demonstrations import Demonstration
 from fewrank.judge.language_models import LanguageModel, NoAnswer
+from fewrank.storage import private_file
 
 _SHOWN_CHARACTERS, _JUDGED_CHARACTERS = 400, 1200
-_ANSWER = re.compile(r"(?is)(?:(.*)\bgrade\W{0,4})?\s*(\d{1,3})[\s.*]*")
 _FAILURES_IN_A_ROW = 10
 
 
@@ -28,12 +28,13 @@ class Account:
     calls_left: int
     counts: Counter[str] = field(default_factory=Counter)
     failures_in_a_row: int = 0
+    last_failure: str | None = None
 
 
 class Grader:
     def __init__(self, model: LanguageModel, top_grade: int, cache: Path, account: Account) -> None:
         self.model, self.top_grade, self._account = model, top_grade, account
-        self._answers = sqlite3.connect(cache, timeout=60, isolation_level=None)
+        self._answers = sqlite3.connect(private_file(cache), timeout=60, isolation_level=None)
         self._answers.execute("CREATE TABLE IF NOT EXISTS answers (key PRIMARY KEY, answer)")
 
     def __call__(
@@ -45,18 +46,17 @@ class Grader:
         cached = self._answers.execute("SELECT answer FROM answers WHERE key = ?", [key]).fetchone()
         try:
             answer = cached[0] if cached else self._ask(prompt)
-            match = _ANSWER.fullmatch(answer[-2000:].strip())
-            if not match or int(match[2]) > self.top_grade:
-                raise NoAnswer("unparsable answers")
+            if not (parsed := parse_answer(answer, self.top_grade)):
+                raise NoAnswer("unparsable answers", f"it answered {answer[-200:]!r}")
         except NoAnswer as failure:
-            account.counts[str(failure)] += 1
+            account.counts[failure.kind] += 1
+            account.last_failure = failure.detail or failure.kind
             account.failures_in_a_row += 1
             return None
         if not cached:
             account.failures_in_a_row = 0
             self._answers.execute("INSERT OR IGNORE INTO answers VALUES (?, ?)", [key, answer])
-        reasoning = (match[1] or "").strip(" *\n").removeprefix("Reasoning:").strip() or None
-        return Demonstration({"query": query, "passage": passage}, int(match[2]), reasoning)
+        return Demonstration({"query": query, "passage": passage}, *parsed)
 
     def _ask(self, prompt: str) -> str:
         account = self._account

@@ -7,10 +7,18 @@ from fewrank.errors import ModelError
 from fewrank.models.hub import load_transformer
 
 _LONGEST_PROMPT = 4096
+_PASSING = {
+    400: "refused calls", 408: "time-outs", 409: "refused calls", 413: "refused calls",
+    422: "refused calls", 429: "rate limits",
+}  # fmt: skip
 
 
 class NoAnswer(Exception):
-    """A call that failed, but after which others may succeed. The message names its kind."""
+    """A call that failed, but after which others may succeed."""
+
+    def __init__(self, kind: str, detail: str = "") -> None:
+        super().__init__(kind)
+        self.kind, self.detail = kind, detail
 
 
 class LanguageModel(Protocol):
@@ -27,30 +35,67 @@ class EndpointModel:
         from fewrank.models.endpoint import endpoint_client
 
         self.name, self._model, self._client = f"{model} at {url}", model, endpoint_client(url)
+        self._refused = set[str]()
 
     def __call__(self, prompt: str, top_grade: int) -> str:
         import openai
 
         try:
-            reply = self._client.chat.completions.create(
-                model=self._model, messages=[{"role": "user", "content": prompt}], temperature=0
-            )
-            return reply.choices[0].message.content or ""
+            return self._complete(prompt, top_grade)
         except openai.APITimeoutError as error:
             raise NoAnswer("time-outs") from error
-        except openai.RateLimitError as error:
-            raise NoAnswer("rate limits") from error
-        except (openai.InternalServerError, openai.BadRequestError) as error:
-            raise NoAnswer("refused calls") from error
         except openai.APIStatusError as error:
+            status = error.status_code
+            said = f"it answered {status}: {self._reason(error)}"
+            if kind := _PASSING.get(status, "server errors" if status >= 500 else None):
+                raise NoAnswer(kind, said) from error
             raise ModelError(
-                f"{self.name} answered {error.status_code}. "
+                f"{self.name} cannot be used, as {said}. "
                 "Check judge.model and FEWRANK_ENDPOINT_KEY."
             ) from error
         except openai.APIConnectionError as error:
             raise ModelError(f"Cannot reach {self.name}. Check judge.endpoint.") from error
         except (AttributeError, IndexError, TypeError, ValueError) as error:
             raise NoAnswer("unparsable answers") from error
+
+    def _complete(self, prompt: str, top_grade: int) -> str:
+        """Models differ in the settings that they take, and say so only by refusing one."""
+        import openai
+
+        settings = {"temperature": 0, "response_format": _answer_format(top_grade)}
+        refused = set(self._refused)
+        while True:
+            sent = {name: value for name, value in settings.items() if name not in refused}
+            try:
+                reply = self._client.chat.completions.create(
+                    model=self._model, messages=[{"role": "user", "content": prompt}], **sent
+                )
+            except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
+                if not sent:
+                    raise
+                refused |= {name for name in sent if name in str(error)} or {[*sent][-1]}
+            else:
+                self._refused = refused
+                return reply.choices[0].message.content or ""
+
+    def _reason(self, error: Any) -> str:
+        body = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
+        reason, key = " ".join(str(body).split()), self._client.api_key
+        return (reason if key == "none" else reason.replace(key, "KEY"))[:300]
+
+
+def _answer_format(top_grade: int) -> dict[str, object]:
+    grade = {"type": "integer", "enum": [*range(top_grade + 1)]}
+    schema = {
+        "type": "object",
+        "properties": {"reasoning": {"type": "string"}, "grade": grade},
+        "required": ["reasoning", "grade"],
+        "additionalProperties": False,
+    }
+    return {
+        "type": "json_schema",
+        "json_schema": {"name": "grade", "strict": True, "schema": schema},
+    }
 
 
 class LocalModel:
@@ -80,7 +125,10 @@ class LocalModel:
         if tokenizer.chat_template:
             chat = [{"role": "user", "content": prompt}]
             prompt = tokenizer.apply_chat_template(chat, tokenize=False, add_generation_prompt=True)
-        ids = tokenizer(prompt, verbose=False)["input_ids"]
+        # A chat template writes the start token itself.
+        ids = tokenizer(prompt, add_special_tokens=not tokenizer.chat_template, verbose=False)[
+            "input_ids"
+        ]
         if len(ids) > getattr(model.config, "max_position_embeddings", _LONGEST_PROMPT):
             raise NoAnswer("prompts that were too long")
         grades = tokenizer([*map(str, range(top_grade + 1))], add_special_tokens=False)["input_ids"]

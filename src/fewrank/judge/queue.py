@@ -15,7 +15,7 @@ class Subject:
     """A query, how often it was asked, and the grades that it has."""
 
     text: str
-    grades: Mapping[str, int]
+    grades: Mapping[str, float]
     times: int = 1
     drifted: bool = False
 

@@ -15,8 +15,9 @@ class OutputCache:
     def __init__(self, folder: Path, fingerprint: str) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self._shard = sqlite3.connect(folder / f"{fingerprint}.sqlite", timeout=60)
+        # Not WAL, which breaks when machines share the folder over a network.
         self._shard.executescript("""
-            PRAGMA journal_mode = WAL;
+            PRAGMA journal_mode = DELETE;
             PRAGMA synchronous = NORMAL;
             CREATE TABLE IF NOT EXISTS outputs (key BLOB PRIMARY KEY, value BLOB);
         """)
@@ -24,7 +25,10 @@ class OutputCache:
     def get(self, inputs: Sequence[tuple[str, str]]) -> dict[tuple[str, str], Floats]:
         """The outputs known for these inputs."""
         select = "SELECT value FROM outputs WHERE key = ?"
-        rows = ((item, self._shard.execute(select, [_key(item)]).fetchone()) for item in inputs)
+        with self._shard:
+            # One lock for them all.
+            self._shard.execute("BEGIN")
+            rows = [(x, self._shard.execute(select, [_key(x)]).fetchone()) for x in inputs]
         return {item: np.frombuffer(row[0], np.float32) for item, row in rows if row}
 
     def put(self, outputs: dict[tuple[str, str], Floats]) -> None:

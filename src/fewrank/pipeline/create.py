@@ -28,6 +28,8 @@ def create_workspace(folder: Path, sample: bool) -> Workspace:
         taken += [f"data/raw/{path.name}" for path in workspace.raw.glob("*")]
     if taken:
         raise WorkspaceError(f"{folder} already holds {taken[0]}. Choose another folder.")
+    # Copies of the grades lie in releases, stage outputs and caches alike.
+    workspace.root.mkdir(0o700, parents=True, exist_ok=True)
     workspace.raw.mkdir(parents=True, exist_ok=True)
     if not (workspace.root / ".dvc").exists():
         _start_dvc(workspace.root)

@@ -106,5 +106,4 @@ def _clear_torn_files(workspace: Workspace) -> None:
         try:
             Lockfile(repo, str(record)).load()
         except (YAMLSyntaxError, YAMLValidationError):
-            workspace.logs.mkdir(exist_ok=True)
-            record.replace(workspace.logs / "dvc.lock.damaged")
+            record.replace(workspace.made_logs() / "dvc.lock.damaged")

@@ -13,28 +13,42 @@ from pathlib import Path
 import httpx
 
 from fewrank.errors import WorkspaceError
+from fewrank.storage import write_text
 
 _STARTUP_SECONDS = 180
 
 
+def keep_to(home: Path, api: str) -> None:
+    """Have Prefect use this folder and this server, whatever the user's own settings name.
+
+    With no `api` it starts a temporary server. Prefect reads its settings once, on import.
+    """
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for name in [*os.environ]:
+        if name == "PREFECT_PROFILE" or (name.startswith("PREFECT_") and "_DATABASE_" in name):
+            del os.environ[name]
+    # The environment outranks profiles, and also prefect.toml and .env in the current folder.
+    os.environ.update(
+        PREFECT_HOME=str(home),
+        PREFECT_PROFILES_PATH=str(home / "profiles.toml"),
+        PREFECT_SERVER_DATABASE_CONNECTION_URL=f"sqlite+aiosqlite:///{home / 'prefect.db'}",
+        PREFECT_API_URL=api,
+    )
+
+
 @contextmanager
 def local_server(home: Path, port: int) -> Iterator[str]:
-    """Point this process's environment at the server, and give its address.
-
-    Prefect reads its settings once, so import it afterwards.
-    """
+    """Point this process's environment at the server, and give its address."""
     address = f"http://127.0.0.1:{port}"
     try:
         socket.create_server(("127.0.0.1", port)).close()
     except OSError as error:
         raise WorkspaceError(f"Port {port} is taken. Choose another with --port.") from error
-    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    keep_to(home, f"{address}/api")
     if not (password := home / "password").exists():
-        password.write_text(f"fewrank:{secrets.token_urlsafe(18)}")
+        write_text(password, f"fewrank:{secrets.token_urlsafe(18)}")
     secret = os.environ.get("PREFECT_API_AUTH_STRING") or password.read_text()
     os.environ.update(
-        PREFECT_HOME=str(home),
-        PREFECT_API_URL=f"{address}/api",
         PREFECT_API_AUTH_STRING=secret,
         PREFECT_SERVER_API_AUTH_STRING=secret,
         PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS=address,

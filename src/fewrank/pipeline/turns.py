@@ -10,8 +10,7 @@ from fewrank.workspace import Workspace
 
 def take_turn(workspace: Workspace, job: str, due: float) -> bool:
     """Whether a run that was `due` at that time is still needed: none has started since."""
-    workspace.logs.mkdir(exist_ok=True)
-    file = workspace.logs / "turns.json"
+    file = workspace.made_logs() / "turns.json"
     with FileLock(workspace.logs / ".turns.lock"):
         started = read_json_or(file, {})
         if started.get(job, 0) > due:

@@ -81,6 +81,6 @@ def _texts(documents: Path, ids: Set[str]) -> dict[str, str]:
     return {document.id: document.text for document in found if document.id in ids}
 
 
-def _name(query: str, document: str, grade: int) -> str:
+def _name(query: str, document: str, grade: float) -> str:
     """With the grade in it, so that another grade counts as given to today's text."""
     return digest(salt=repr((query, document, grade)))

@@ -37,7 +37,11 @@ class Record:
 class State:
     """`releases` run from oldest to newest. `rolled_back` maps ids to lineages, and outlasts
     the releases that it names. `weaviate` holds that store's settings while it is in use.
-    `best` names, for each measure of the gate, the release that has done best on it."""
+    `best` names, for each measure of the gate, the release that has done best on it.
+
+    `sources` is the digest of the files that the live release follows, and `version` counts its
+    changes. `snapshot_at` is the `changed_at` of the last snapshot written or taken up here.
+    """
 
     live: str | None = None
     releases: list[Record] = field(default_factory=list)
@@ -45,6 +49,9 @@ class State:
     changed_at: float = 0.0
     weaviate: dict[str, Any] | None = None
     best: dict[str, str] = field(default_factory=dict)
+    sources: str = ""
+    version: int = 0
+    snapshot_at: float = field(default=0.0, compare=False)
 
     def record(self, release: str | None) -> Record | None:
         return next((record for record in self.releases if record.id == release), None)
@@ -57,6 +64,13 @@ class State:
         releases = [asdict(x) | {"rolled_back": x.id in self.rolled_back} for x in self.releases]
         return {"live": self.live, "releases": releases}
 
+    def version_with(self, sources: str) -> int:
+        """The same before and after following `sources`, and new for files that come back."""
+        return self.version + (sources != self.sources)
+
+    def follow(self, sources: str) -> None:
+        self.version, self.sources = self.version_with(sources), sources
+
     def make_live(self, record: Record) -> None:
         self.releases = [*(each for each in self.releases if each.id != record.id), record]
         self.live = record.id
@@ -68,6 +82,11 @@ def live_record(state: State) -> Record:
     raise ReleaseError("There is no release yet. Make one with `fewrank run`.")
 
 
+def live_release(workspace: Workspace, state: State) -> Release | None:
+    record = state.record(state.live)
+    return release_of(workspace, record) if record else None
+
+
 def release_of(workspace: Workspace, record: Record) -> Release:
     folder = workspace.releases / record.id
     grades = folder / record.grades if record.grades else None
@@ -76,7 +95,7 @@ def release_of(workspace: Workspace, record: Record) -> Release:
 
 def read_state(workspace: Workspace) -> State:
     state = _load(workspace.releases)
-    if _load(workspace.live_snapshot).changed_at > state.changed_at:
+    if _load(workspace.live_snapshot).changed_at > state.snapshot_at:
         with changing(workspace) as state:
             pass
     return state
@@ -103,7 +122,9 @@ def write_snapshot(workspace: Workspace, state: State) -> None:
     with staged(workspace.live_snapshot) as folder:
         for record in live:
             link_tree(workspace.releases / record.id, folder / record.id)
-        write_json(folder / STATE_FILE, asdict(replace(state, releases=live)))
+        write_json(folder / STATE_FILE, asdict(replace(state, releases=live, snapshot_at=0)))
+    state.snapshot_at = state.changed_at
+    write_json(workspace.releases / STATE_FILE, asdict(state))
 
 
 def _load(folder: Path) -> State:
@@ -115,14 +136,18 @@ def _load(folder: Path) -> State:
         raise ReleaseError(
             f"{folder / STATE_FILE} is damaged. Delete it, and run `fewrank run`."
         ) from error
+    saved.setdefault("snapshot_at", saved["changed_at"])
     return State(**saved | {"releases": [Record(**each) for each in saved["releases"]]})
 
 
 def _adopt_newer_snapshot(workspace: Workspace, state: State) -> None:
-    """Take up a release that `dvc pull` brought. An older one, from `dvc checkout`, is ignored."""
+    """Take up a release that `dvc pull` brought. An older one, from `dvc checkout`, is ignored.
+
+    It is compared with the last snapshot, since a refresh here says nothing of what was pushed.
+    """
     pulled = _load(workspace.live_snapshot)
     record = pulled.record(pulled.live)
-    if record is None or pulled.changed_at <= state.changed_at:
+    if record is None or pulled.changed_at <= state.snapshot_at:
         return
     source = Release(workspace.live_snapshot / record.id, record.index)
     try:
@@ -137,7 +162,9 @@ def _adopt_newer_snapshot(workspace: Workspace, state: State) -> None:
     state.make_live(record)
     state.rolled_back |= pulled.rolled_back
     state.rolled_back.pop(record.id, None)
-    state.changed_at, state.weaviate = pulled.changed_at, pulled.weaviate
+    state.changed_at = state.snapshot_at = pulled.changed_at
+    state.weaviate, state.best = pulled.weaviate, pulled.best
+    state.sources, state.version = pulled.sources, pulled.version
     write_json(workspace.releases / STATE_FILE, asdict(state))
 
 

@@ -80,6 +80,15 @@ class Release:
             return False
         return True
 
+    def has_whole_corpus(self) -> bool:
+        """Whether the documents beside its index are, whatever has become of the rest."""
+        file = self.folder / str(self.index) / CORPUS_FILE
+        try:
+            size, _ = self._read(f"{self.index}/{FILES_FILE}")[CORPUS_FILE]
+        except ReleaseError:
+            return False
+        return file.is_file() and file.stat().st_size == int(size)
+
     def _read(self, name: str) -> Any:
         try:
             return read_json(self.folder / name)

@@ -15,7 +15,7 @@ from fewrank.search.rewording import KnownQueries
 class Grade:
     """A grade, with the query that it was given for. A lower `distance` is a closer wording."""
 
-    value: int
+    value: float
     query: str
     distance: int
 

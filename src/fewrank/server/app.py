@@ -2,12 +2,12 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 
-from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
@@ -27,6 +27,7 @@ from fewrank.releases.release import REPORT_FILE
 from fewrank.server import judging, searching, views
 from fewrank.server.desk import Desk
 from fewrank.server.guard import Guard
+from fewrank.server.parameters import check_address
 from fewrank.workspace import Workspace
 
 _HOUR = 3600
@@ -60,6 +61,7 @@ def create_app(workspace: Workspace, params: Params, token: str | None = None) -
         docs_url=None,
         redoc_url=None,
         lifespan=lifespan,
+        dependencies=[Depends(check_address)],
     )
     app.state.desk = desk
     for routes in (searching, judging, views):
@@ -83,7 +85,7 @@ def create_app(workspace: Workspace, params: Params, token: str | None = None) -
 
     @app.exception_handler(RequestValidationError)
     def refuse_invalid(_: Request, error: RequestValidationError) -> Response:
-        faults = (f"{'.'.join(map(str, x['loc'][1:]))}: {x['msg']}" for x in error.errors()[:5])
+        faults = (f"{'.'.join(map(str, x['loc'][1:]))}: {_fault(x)}" for x in error.errors()[:5])
         return JSONResponse({"detail": "; ".join(faults).encode(errors="replace").decode()}, 422)
 
     @app.get("/health")
@@ -110,6 +112,10 @@ def create_app(workspace: Workspace, params: Params, token: str | None = None) -
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True))
     app.add_middleware(Guard, token=token)
     return app
+
+
+def _fault(error: Mapping[str, str]) -> str:
+    return "unknown parameter" if error["type"] == "extra_forbidden" else error["msg"]
 
 
 def _try_out(release: OpenRelease) -> str:

@@ -1,4 +1,4 @@
-"""Keeps other sites, strangers and oversized requests out."""
+"""Keeps other sites, strangers, oversized requests and floods out."""
 
 import secrets
 from ipaddress import ip_address
@@ -9,6 +9,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_BODY_BYTES = 1_000_000
+MAX_OPEN_REQUESTS = 100
 _PUBLIC = ("/", "/page.js", "/page.css", "/health")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; "
@@ -29,7 +30,7 @@ def is_loopback(host: str) -> bool:
 
 class Guard:
     def __init__(self, app: ASGIApp, token: str | None) -> None:
-        self._app, self._token = app, token
+        self._app, self._token, self._open = app, token, 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -38,8 +39,17 @@ class Guard:
             await send(message)
 
         refusal = self._refusal(scope) if scope["type"] == "http" else None
-        answer = JSONResponse({"detail": refusal[1]}, refusal[0]) if refusal else self._app
-        await answer(scope, receive, send_with_headers)
+        if refusal:
+            status, detail = refusal
+            wait = {"Retry-After": "1"} if status == 503 else None
+            await JSONResponse({"detail": detail}, status, wait)(scope, receive, send_with_headers)
+            return
+        counted = scope["type"] == "http"
+        self._open += counted
+        try:
+            await self._app(scope, receive, send_with_headers)
+        finally:
+            self._open -= counted
 
     def _refusal(self, scope: Scope) -> tuple[int, str] | None:
         headers, public = Headers(scope=scope), scope["path"] in _PUBLIC
@@ -62,4 +72,6 @@ class Guard:
             return 411, "Send a Content-Length."
         if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
             return 413, f"A request holds at most {MAX_BODY_BYTES:,} bytes."
+        if self._open >= MAX_OPEN_REQUESTS and scope["path"] != "/metrics":
+            return 503, f"{MAX_OPEN_REQUESTS} requests are waiting already. Try again shortly."
         return None

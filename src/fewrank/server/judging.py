@@ -9,17 +9,18 @@ from fewrank.records import MAX_GRADE, Result
 from fewrank.releases.live import OpenRelease, clean
 from fewrank.search.sketch import sketch_of
 from fewrank.server.desk import SharedDesk
+from fewrank.server.parameters import Parameters
 
 router = APIRouter(prefix="/api")
 
 
-class Judgment(BaseModel):
+class Judgment(Parameters):
     query: str
     document_id: str
     grade: int = Field(ge=0, le=MAX_GRADE, strict=True)
 
 
-class Correction(BaseModel):
+class Correction(Parameters):
     document_id: str
     label: str = Field(max_length=200)
 

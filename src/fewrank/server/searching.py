@@ -3,12 +3,13 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from fewrank.errors import QueryError
 from fewrank.records import Result
 from fewrank.releases.live import clean, parse_filters
 from fewrank.server.desk import SharedDesk
+from fewrank.server.parameters import Parameters
 
 MAX_K, MAX_OFFSET, MAX_TEXTS, MAX_FILTERS = 100, 1000, 256, 100
 RELEASE_HEADER = "X-Fewrank-Release"
@@ -16,7 +17,7 @@ RELEASE_HEADER = "X-Fewrank-Release"
 router = APIRouter(prefix="/api")
 
 
-class SearchRequest(BaseModel):
+class SearchRequest(Parameters):
     q: str
     k: int = Field(10, ge=1, le=MAX_K)
     offset: int = Field(0, ge=0, le=MAX_OFFSET)
@@ -26,7 +27,7 @@ class SearchRequest(BaseModel):
     )
 
 
-class ClassifyRequest(BaseModel):
+class ClassifyRequest(Parameters):
     text: str | None = None
     texts: list[str] | None = Field(None, max_length=MAX_TEXTS)
     metadata: dict[str, str] | list[dict[str, str]] | None = None

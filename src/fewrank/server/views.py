@@ -61,7 +61,7 @@ def _card(
     live: OpenRelease,
     query: str,
     result: Result,
-    grades: Mapping[str, int],
+    grades: Mapping[str, float],
     themes: Mapping[str, str],
 ) -> dict[str, Any]:
     pieces = live.searcher.analyzer.marked(result.text, query)

@@ -4,12 +4,13 @@ import time
 from pathlib import Path
 
 from fewrank.errors import StoreError
-from fewrank.ingest.tables import files_under, sources_digest
+from fewrank.ingest.files import files_under
 from fewrank.params import Params
 from fewrank.pipeline.fingerprints import code_fingerprint
 from fewrank.releases.registry import read_state, release_of
 from fewrank.releases.release import Release
 from fewrank.stages.artifacts import STAGES, Artifacts
+from fewrank.stages.sources import sources_digest
 from fewrank.storage import digest, write_json
 
 
@@ -19,11 +20,15 @@ def run(artifacts: Artifacts, params: Params) -> None:
     live = state.record(state.live)
     local_models = (Path(name) for name in (params.models.encoder, params.models.reranker))
     damaged = live is not None and not _is_whole(release_of(workspace, live))
+    sources = sources_digest(workspace, params)
+    # DVC cannot see that a refresh has served other files since these were last read.
+    followed = [sources, state.version_with(sources)]
     further = {
         # DVC hashes data/raw after ingest has read it, and would miss an edit made in between.
-        "ingest": sources_digest(workspace),
+        "ingest": followed,
         "base": [digest(*files_under(workspace.root / folder)) for folder in local_models],
         "release": {
+            "followed": followed,
             "rolled_back": state.rolled_back,
             # A time, so that the same damage a second time is news to DVC as well.
             "damaged": damaged and time.time(),

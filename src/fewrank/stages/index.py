@@ -2,7 +2,7 @@
 
 from fewrank.params import Params
 from fewrank.releases.indexing import LAYOUT_FILE, index_corpus
-from fewrank.releases.registry import read_state, release_of
+from fewrank.releases.registry import live_release, read_state
 from fewrank.releases.release import Corpus
 from fewrank.stages.artifacts import Artifacts, leave_empty
 from fewrank.stages.candidate import candidate_bundle
@@ -16,7 +16,5 @@ def run(artifacts: Artifacts, params: Params) -> None:
         write_json(artifacts.index / LAYOUT_FILE, None)
         return
     corpus = Corpus(artifacts.documents, **vars(params.index))
-    state = read_state(workspace)
-    record = state.record(state.live)
-    live = release_of(workspace, record) if record else None
+    live = live_release(workspace, read_state(workspace))
     index_corpus(candidate_bundle(artifacts), corpus, artifacts.index, live)

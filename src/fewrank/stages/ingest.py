@@ -3,17 +3,21 @@
 import heapq
 import shutil
 import sys
+from pathlib import Path
 from zlib import crc32
 
 from fewrank.activity.collected import read_collected
 from fewrank.errors import DataError
-from fewrank.ingest.dataset import read_dataset
+from fewrank.ingest.dataset import Dataset, read_dataset
+from fewrank.ingest.files import teaching_digest
+from fewrank.ingest.resting import at_rest
 from fewrank.ingest.splits import query_hash, read_placed, record_placed
-from fewrank.ingest.tables import sources_digest, teaching_digest
 from fewrank.params import Params
 from fewrank.records import Document, GradedQuery, Label, Query, Split
-from fewrank.releases.registry import read_state, release_of
+from fewrank.releases.registry import live_release, read_state
+from fewrank.releases.release import Release
 from fewrank.stages.artifacts import Artifacts
+from fewrank.stages.sources import check_deletions, served_documents, sources_digest
 from fewrank.storage import digest, write_json, write_records, write_table
 from fewrank.workspace import Workspace
 
@@ -23,23 +27,26 @@ _PROBE_TEXTS = 24
 def run(artifacts: Artifacts, params: Params) -> None:
     workspace, raw = artifacts.workspace, artifacts.workspace.raw
     artifacts.documents.parent.mkdir(parents=True)
-    write_json(artifacts.sources, sources_digest(workspace))
-    # A copy, which DVC versions, and which the page cannot append to while it is read.
-    artifacts.collected.touch()
-    if workspace.collected.exists():
-        shutil.copyfile(workspace.collected, artifacts.collected)
-    write_json(artifacts.teaching, teaching_digest(raw, artifacts.collected))
-    dataset = read_dataset(raw, params, read_collected(artifacts.collected), placed(workspace))
+    with at_rest(raw):
+        write_json(artifacts.sources, sources_digest(workspace, params))
+        # A copy, which DVC versions, and which the page cannot append to while it is read.
+        artifacts.collected.touch(0o600)
+        if workspace.collected.exists():
+            # Read here as well, so that an error names the file that is to be mended.
+            read_collected(workspace.collected)
+            shutil.copyfile(workspace.collected, artifacts.collected)
+        write_json(artifacts.teaching, teaching_digest(raw, artifacts.collected))
+        dataset = read_workspace(workspace, params, artifacts.collected, artifacts.in_experiment)
     write_table(artifacts.bad_rows, ["file", "line", "reason"], map(vars, dataset.bad_rows))
     if dataset.problems or dataset.language is None:
-        raise DataError("\n".join([*dataset.problems, f"Bad rows are in {artifacts.bad_rows}."]))
+        listed = [f"Bad rows are in {artifacts.bad_rows}."] * bool(dataset.bad_rows)
+        raise DataError("\n".join([*dataset.problems, *listed]))
     if dataset.bad_rows:
         print(f"{len(dataset.bad_rows)} rows set aside: see {artifacts.bad_rows}", file=sys.stderr)
     for note in dataset.notes:
         print(f"Note: {note}", file=sys.stderr)
 
-    if not artifacts.in_experiment:
-        record_placed(workspace.splits, dataset.sides)
+    record_placed(workspace.splits, dataset.sides)
     write_records(artifacts.documents, Document, dataset.documents)
     write_records(artifacts.grades, GradedQuery, dataset.graded)
     for labels, queries, splits in (
@@ -59,11 +66,27 @@ def run(artifacts: Artifacts, params: Params) -> None:
     write_json(artifacts.probe, list(dict.fromkeys(lowest))[:_PROBE_TEXTS])
 
 
-def placed(workspace: Workspace) -> dict[str, Split]:
-    """The sides on record. For a query that has none, the live release says where it stood."""
-    state, sides = read_state(workspace), dict[str, Split]()
-    if record := state.record(state.live):
-        reference = release_of(workspace, record).reference()
-        sides |= {query_hash(query.text): "test" for query in reference.queries}
-        sides |= {query_hash(text): "train" for text in reference.trained}
-    return sides | read_placed(workspace.splits)
+def read_workspace(
+    workspace: Workspace, params: Params, collected: Path, allow_deletions: bool = False
+) -> Dataset:
+    """The data as a run takes it, which depends on what the live release has had before."""
+    live = live_release(workspace, read_state(workspace))
+    placed = _sides_in(live) | read_placed(workspace.splits)
+    dataset = read_dataset(
+        workspace.raw, params, read_collected(collected), placed, served_documents(live)
+    )
+    try:
+        # With no documents at all, the gate keeps the live search.
+        if dataset.documents:
+            check_deletions(live, dataset.documents, params, allow_deletions)
+    except DataError as error:
+        dataset.problems.append(str(error))
+    return dataset
+
+
+def _sides_in(live: Release | None) -> dict[str, Split]:
+    if live is None:
+        return {}
+    reference = live.reference()
+    sides: dict[str, Split] = {query_hash(query.text): "test" for query in reference.queries}
+    return sides | {query_hash(text): "train" for text in reference.trained}

@@ -1,59 +1,77 @@
 """Brings the live search up to the documents and the grades. It is outside DVC's graph."""
 
-import sys
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from fewrank.ingest.tables import sources_digest
+from fewrank.errors import DataError
 from fewrank.params import Params
 from fewrank.records import Document
 from fewrank.releases.grades import write_grades
 from fewrank.releases.registry import changing, live_record, release_of
-from fewrank.releases.release import LAYOUT, Corpus, Release
+from fewrank.releases.release import Corpus, Release
 from fewrank.releases.switching import follow_corpus, tidy_store
-from fewrank.storage import read_json_or, write_json, write_records
+from fewrank.stages.sources import check_deletions, served_documents, sources_digest
+from fewrank.storage import write_records
 from fewrank.workspace import Workspace
 
-_LAST_REFRESH = ".refreshed.json"
+
+@dataclass(frozen=True)
+class Refreshed:
+    """True if the live search changed. `notes` say what was skipped, kept or guessed."""
+
+    changed: bool
+    notes: list[str] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return self.changed
+
+    def __str__(self) -> str:
+        return "The live search is now up to date." if self.changed else "Nothing changed."
 
 
-def refresh(workspace: Workspace, params: Params) -> bool:
-    """Whether the live search changed."""
-    memo = workspace.releases / _LAST_REFRESH
+def refresh(workspace: Workspace, params: Params, allow_deletions: bool = False) -> Refreshed:
     with changing(workspace) as state, TemporaryDirectory(dir=workspace.releases) as scratch:
-        record, corpus = live_record(state), None
-        live = release_of(workspace, record)
+        record, corpus, notes = live_record(state), None, list[str]()
+        live, sources = release_of(workspace, record), sources_digest(workspace, params)
         whole = live.is_whole(contents=False)
         state.weaviate = store_settings(params)
-        read = [LAYOUT, sources_digest(workspace), params.model_dump(include={"ingest", "index"})]
         # Reading a large corpus takes far longer than hashing it.
-        known = whole and read_json_or(memo, None) == [*read, record.index, record.grades]
-        if record.index and not known:
-            corpus = _read_corpus(workspace, params, live, Path(scratch))
+        if record.index and not (whole and state.sources == sources):
+            corpus, sources = _read(workspace, params, live, Path(scratch), allow_deletions, notes)
         release = follow_corpus(workspace, state, record, corpus)
-        record = live_record(state)
-    write_json(memo, [*read, record.index, record.grades])
+        state.follow(sources)
     tidy_store(workspace)
-    return not whole or release != live
+    return Refreshed(not whole or release != live, notes)
 
 
 def store_settings(params: Params) -> dict[str, Any] | None:
     return params.weaviate.model_dump() if params.store == "weaviate" else None
 
 
-def _read_corpus(workspace: Workspace, params: Params, live: Release, folder: Path) -> Corpus:
+def _read(
+    workspace: Workspace,
+    params: Params,
+    live: Release,
+    folder: Path,
+    allow_deletions: bool,
+    notes: list[str],
+) -> tuple[Corpus, str]:
+    """The corpus, and the digest of the files as they were when it was read."""
     from fewrank.activity.collected import read_collected
-    from fewrank.errors import DataError
     from fewrank.ingest.dataset import read_searched
+    from fewrank.ingest.resting import at_rest
 
-    collected = read_collected(workspace.collected)
     standing = live.read_grades()[0] if live.has_whole_grades() else []
-    documents, graded, notes = read_searched(workspace.raw, params, collected, standing)
-    for note in notes:
-        print(f"Note: {note}", file=sys.stderr)
+    with at_rest(workspace.raw):
+        sources, collected = sources_digest(workspace, params), read_collected(workspace.collected)
+        documents, graded = read_searched(
+            workspace.raw, params, collected, served_documents(live), standing, notes
+        )
     if not documents:
         raise DataError(f"{workspace.raw} holds no documents, so the live search would be lost.")
+    check_deletions(live, documents, params, allow_deletions)
     write_records(file := folder / "documents.jsonl", Document, documents)
     grades = write_grades(folder / "grades", graded, file, live)
-    return Corpus(file, **vars(params.index), grades=grades)
+    return Corpus(file, **vars(params.index), grades=grades), sources

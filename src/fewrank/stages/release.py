@@ -1,31 +1,31 @@
 """Gates the candidate against the live release, and keeps whichever is live up to date."""
 
-from contextlib import suppress
+import sys
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from fewrank.errors import DataError
+from fewrank.errors import BusyError, DataError
 from fewrank.evaluation.metrics import score_run
 from fewrank.evaluation.reference import Reference
-from fewrank.ingest.tables import sources_digest
 from fewrank.models.cache import drop_other_shards
 from fewrank.models.network import CARD_FILE, ModelCard
 from fewrank.params import Params
-from fewrank.records import GradedQuery, Label, Query
+from fewrank.records import Document, GradedQuery, Label, Query
 from fewrank.releases.comparing import TestData
 from fewrank.releases.deciding import Verdict, decide
 from fewrank.releases.gate import SEARCH, THEMES
 from fewrank.releases.grades import write_grades
 from fewrank.releases.indexing import index_corpus
-from fewrank.releases.registry import State, changing, release_of, write_snapshot
+from fewrank.releases.registry import State, changing, live_release, write_snapshot
 from fewrank.releases.release import Corpus
 from fewrank.releases.switching import Candidate, promote, prune, tidy_store
 from fewrank.search.bundle import save_ranking
 from fewrank.stages.artifacts import Artifacts
 from fewrank.stages.candidate import candidate_bundle, untuned_recipe
 from fewrank.stages.refresh import refresh, store_settings
-from fewrank.storage import digest, read_json, read_records, write_json
+from fewrank.stages.sources import check_deletions, sources_digest
+from fewrank.storage import digest, read_json, read_records, stream_records, write_json
 
 _TRAINING = {
     "language", "relevant_grade", "seed", "quantize", "models", "themes", "hallucinate",
@@ -41,13 +41,16 @@ def run(artifacts: Artifacts, params: Params) -> None:
         with changing(workspace) as state, TemporaryDirectory(dir=workspace.releases) as scratch:
             state.weaviate = store_settings(params)
             verdict = _gate(artifacts, params, state, candidate, Path(scratch))
+            state.follow(read_json(artifacts.sources))
         tidy_store(workspace)
-        workspace.logs.mkdir(exist_ok=True)
+        workspace.made_logs()
         write_json(workspace.unsettled, verdict.to_grade)
         # Documents that changed during the run, and that a refresh may have served already.
-        if read_json(artifacts.sources) != sources_digest(workspace):
-            with suppress(DataError):
+        if state.live and state.sources != sources_digest(workspace, params):
+            try:
                 refresh(workspace, params)
+            except (DataError, BusyError) as error:
+                print(f"Note: what changed during the run is not served. {error}", file=sys.stderr)
     with changing(workspace) as state:
         write_snapshot(workspace, state)
     # A cache outside the workspace may serve others too.
@@ -73,9 +76,11 @@ def run(artifacts: Artifacts, params: Params) -> None:
 def _gate(
     artifacts: Artifacts, params: Params, state: State, candidate: Candidate, scratch: Path
 ) -> Verdict:
-    workspace, record = artifacts.workspace, state.record(state.live)
+    workspace = artifacts.workspace
     if corpus := candidate.corpus:
-        live = release_of(workspace, record) if record else None
+        live = live_release(workspace, state)
+        if state.sources != read_json(artifacts.sources):
+            check_deletions(live, stream_records(corpus.documents, Document), params)
         graded = read_records(artifacts.grades, GradedQuery)
         grades = write_grades(scratch / "grades", graded, corpus.documents, live)
         candidate = replace(candidate, corpus=replace(corpus, grades=grades))

@@ -70,14 +70,18 @@ class StoreWriter:
     def delete(self, ids: Sequence[str]) -> list[Terms]:
         """Remove those of the documents that exist, and return the terms of their passages."""
         run, terms = self._records.execute, []
-        statement = f"DELETE FROM documents WHERE id {AMONG} RETURNING number, id"
-        found = dict(run(statement, [json.dumps(list(ids))]).fetchall())
+        listed = [json.dumps(list(ids))]
+        found = dict(run(f"SELECT number, id FROM documents WHERE id {AMONG}", listed).fetchall())
+        run(f"DELETE FROM documents WHERE id {AMONG}", listed)
         run(f"DELETE FROM filters WHERE document {AMONG}", [json.dumps(list(found))])
         for number, key in found.items():
             self._terms.delete_documents_by_term("filters", filter_key("id", key))
-            statement = "DELETE FROM passages WHERE number >= ? AND number < ? RETURNING terms"
-            gone = run(statement, tuple(self._starts[number : number + 2]))
-            terms += [np.frombuffer(blob, np.uint32) for (blob,) in gone]
+            its = "FROM passages WHERE number >= ? AND number < ?"
+            rows = tuple(self._starts[number : number + 2])
+            terms += [
+                np.frombuffer(blob, np.uint32) for (blob,) in run(f"SELECT terms {its}", rows)
+            ]
+            run(f"DELETE {its}", rows)
         self._deleted += found
         return terms
 

@@ -11,7 +11,7 @@ from fewrank.training.ranking import Fold, learn_ranker, remembering
 
 
 def growing_searchers(
-    untuned: Searcher, queries: Sequence[Query], relevant_grade: int, seed: int
+    untuned: Searcher, queries: Sequence[Query], relevant_grade: float, seed: int
 ) -> Iterator[tuple[int, Searcher]]:
     """Searchers that learned to rank from none, an eighth, a quarter, half and all of `queries`.
 

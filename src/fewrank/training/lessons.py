@@ -57,7 +57,7 @@ def gather(
 
 
 def closest_groups(
-    queries: Sequence[Query], past: Sequence[Query], relevant_grade: int
+    queries: Sequence[Query], past: Sequence[Query], relevant_grade: float
 ) -> dict[str, set[str]]:
     """For each query id, the groups of the past queries that share most of its relevant documents.
 

@@ -29,7 +29,7 @@ class Example:
     """`gains` grades the relevant documents. Nothing with a mark in `shield` may be a negative."""
 
     query: str
-    gains: dict[str, int]
+    gains: dict[str, float]
     positives: list[Piece]
     negatives: list[Piece]
     shield: frozenset[int]
@@ -42,7 +42,10 @@ class Example:
 
 
 def mine(
-    searcher: Searcher, documents: Sequence[Document], queries: Sequence[Query], relevant_grade: int
+    searcher: Searcher,
+    documents: Sequence[Document],
+    queries: Sequence[Query],
+    relevant_grade: float,
 ) -> list[Example]:
     """An example for each query with a relevant document.
 
@@ -64,7 +67,7 @@ def mine(
 
     graded: dict[str, set[str]] = defaultdict(set)
     for query in queries:
-        graded[query.group] |= query.relevant(1)
+        graded[query.group] |= query.answers()
     examples = []
     for query in queries:
         shortlist = searcher.shortlist(query.text, {})

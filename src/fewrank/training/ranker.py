@@ -32,9 +32,10 @@ def fit_ranker(lessons: Sequence[Lesson], trees: int, seed: int) -> Ranker:
     weights = _fit_linear(table, grades, sizes, ranker.weights, directions)
     if not trees:
         return replace(ranker, weights=weights)
+    gains = np.unique(np.r_[0, grades])
     settings = {
         "objective": "lambdarank",
-        "label_gain": list(range(int(grades.max()) + 1)),
+        "label_gain": gains.tolist(),
         "lambdarank_truncation_level": 15,
         "monotone_constraints": directions,
         "num_leaves": 8,
@@ -50,7 +51,9 @@ def fit_ranker(lessons: Sequence[Lesson], trees: int, seed: int) -> Ranker:
         "seed": seed,
         "verbose": -1,
     }
-    rows = lightgbm.Dataset(table, grades, group=sizes, init_score=table @ weights)
+    rows = lightgbm.Dataset(
+        table, gains.searchsorted(grades), group=sizes, init_score=table @ weights
+    )
     booster = lightgbm.train(settings, rows, trees)
     return _with_trees(names, weights, booster.dump_model()["tree_info"])
 

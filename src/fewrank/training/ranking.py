@@ -50,7 +50,7 @@ def remembering(searcher: Searcher, queries: Sequence[Query]) -> Searcher:
 
 
 def learn_ranker(
-    folds: Sequence[Fold], past: Sequence[Query], relevant_grade: int, seed: int
+    folds: Sequence[Fold], past: Sequence[Query], relevant_grade: float, seed: int
 ) -> Learned:
     """Add signals, past judgments and trees in turn, keeping each only if it gains."""
     plain: list[Lesson] = []

@@ -1,0 +1,49 @@
+"""The command that says what a run would read."""
+
+from pathlib import Path
+
+import click
+
+from fewrank.cli.output import json_option, print_json, print_line
+from fewrank.errors import DataError
+from fewrank.workspace import Workspace
+
+_SHOWN_BAD_ROWS = 20
+
+
+@click.command()
+@json_option
+@click.pass_obj
+def check(folder: Path, as_json: bool) -> None:
+    """Validate data/raw and print what was read. Nothing is trained or changed."""
+    from fewrank.params import load_params
+    from fewrank.stages.ingest import read_workspace
+
+    workspace = Workspace.at(folder)
+    dataset = read_workspace(workspace, load_params(workspace.params), workspace.collected)
+    summary, bad_rows = dataset.summary(), dataset.bad_rows
+    if as_json:
+        print_json(summary | {"bad_rows": [vars(row) for row in bad_rows]})
+    else:
+        for account in dataset.accounts:
+            files = ", ".join(account.files) or "no file"
+            print_line(
+                f"{account.table.name:<10} {account.usable:>8} usable, "
+                f"{len(account.bad)} set aside ({files})"
+            )
+        splits = ", ".join(f"{n} {split}" for split, n in summary["judged_queries"].items())
+        print_line(f"Language: {summary['language']}. Themes: {summary['themes']}.")
+        print_line(f"Judged queries: {splits}.")
+        print_line(
+            "Collected on the page: {grades} grades, of which {replacing} replace one from the "
+            "files, and {themes} themes.".format(**dataset.collected)
+        )
+        print_line(f"Metadata: {', '.join(summary['metadata']) or 'none'}.")
+        for row in bad_rows[:_SHOWN_BAD_ROWS]:
+            print_line(f"{row.file}, line {row.line}: {row.reason}")
+        if len(bad_rows) > _SHOWN_BAD_ROWS:
+            print_line(f"... and {len(bad_rows) - _SHOWN_BAD_ROWS} more, which --json lists.")
+        for note in dataset.notes:
+            print_line(f"Note: {note}")
+    if dataset.problems:
+        raise DataError("\n".join(dataset.problems))

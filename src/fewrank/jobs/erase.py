@@ -1,0 +1,86 @@
+"""Erases the text of deleted documents from everything that fewrank keeps."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+from fewrank.errors import DataError
+from fewrank.judge.demonstrations import Evolution
+from fewrank.params import Params
+from fewrank.pipeline.dag import only_run
+from fewrank.pipeline.versions import forget_versions, remotes
+from fewrank.releases.registry import changing, live_record, release_of, write_snapshot
+from fewrank.releases.release import Release
+from fewrank.releases.switching import follow_corpus, tidy_store
+from fewrank.stages.artifacts import Artifacts
+from fewrank.stages.refresh import refresh
+from fewrank.stages.sources import served_documents
+from fewrank.workspace import Workspace
+
+_TEXT_FILES = {
+    "documents.jsonl", "records.sqlite", "probe.json", "training_labels.jsonl", "test_labels.jsonl",
+}  # fmt: skip
+
+
+def erase(workspace: Workspace, params: Params, ids: Sequence[str]) -> list[str]:
+    """Erase every document that has left data/raw, which `ids` must have done.
+
+    Returns the places that may still hold one, and that fewrank cannot reach.
+    """
+    artifacts = Artifacts(workspace)
+    with only_run(workspace):
+        refresh(workspace, params)
+        with changing(workspace) as state:
+            live = release_of(workspace, live_record(state))
+            wanted = set(ids)
+            if kept := [each.id for each in served_documents(live) if each.id in wanted]:
+                raise DataError(
+                    f"{kept[0]} is still in data/raw. Delete all of its rows there, then erase it."
+                )
+            for record in list(state.releases):
+                if Release(workspace.releases / record.id, None).is_whole(contents=False):
+                    follow_corpus(workspace, state, record, live.corpus())
+                elif record.id != state.live:
+                    state.releases.remove(record)
+        tidy_store(workspace)
+        with changing(workspace) as state:
+            # What a killed command left behind, and any release that is no longer on record.
+            for folder in [*workspace.releases.iterdir(), *workspace.releases.glob("*/.*.partial")]:
+                if (
+                    folder.is_dir()
+                    and folder.name != ".collections"
+                    and not state.record(folder.name)
+                ):
+                    shutil.rmtree(folder, ignore_errors=True)
+            write_snapshot(workspace, state)
+        for file in workspace.artifacts.rglob("*"):
+            if _holds_text(file.name) and not file.is_relative_to(workspace.live_snapshot):
+                file.unlink()
+        shutil.rmtree(artifacts.index, ignore_errors=True)
+        forget_versions(workspace, _holds_text)
+        _forget_demonstrations(workspace, live)
+    return [
+        "git's history, and every clone of it",
+        *(f"the DVC remote {name}" for name in remotes(workspace)),
+        "your own files and their backups, also where you gave them to DVC with `dvc add`",
+        "Weaviate's backups, its files until it compacts them, and collections that this workspace "
+        "no longer uses",
+        "what a judge's endpoint was sent",
+        "the models that trained on it, and its cached vectors, which hold no text",
+    ]
+
+
+def _holds_text(name: str) -> bool:
+    return PurePosixPath(name).name in _TEXT_FILES
+
+
+def _forget_demonstrations(workspace: Workspace, live: Release) -> None:
+    """The model's cached answers go too, since its reasoning can quote a passage."""
+    workspace.judge_answers.unlink(missing_ok=True)
+    if workspace.demonstrations.exists():
+        evolution = Evolution.load(workspace.demonstrations)
+        gone = {key: each.inputs["passage"] for key, each in evolution.demonstrations.items()}
+        for document in served_documents(live):
+            gone = {key: passage for key, passage in gone.items() if passage not in document.text}
+        evolution.forget(gone.keys())
+        evolution.save(workspace.demonstrations)
