@@ -8,7 +8,7 @@ quantize: true # serve 8-bit models where they agree with full precision
 
 ingest:
   max_bad_share: 0.1 # a run stops if more of a table's rows are bad
-  max_deleted_share: 0.2 # more of the live documents go only with --allow-deletions
+  max_deleted_share: 0.1 # more of the live documents go only with --allow-deletions
   test_share: 0.3 # of the queries that have no split
   day_first: auto # how to read 03/04/2020 where no other date tells
   columns: {} # your own headings, such as {documents: {text: Body}}

@@ -32,7 +32,7 @@ class Section(BaseModel):
 
 class Ingest(Section):
     max_bad_share: Share = 0.1
-    max_deleted_share: Share = 0.2
+    max_deleted_share: Share = 0.1
     test_share: Share = 0.3
     day_first: Switch = "auto"
     columns: dict[Literal["documents", "labels", "queries", "judgments"], dict[str, str]] = {}

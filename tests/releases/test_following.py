@@ -44,14 +44,14 @@ def append(workspace, line):
 def test_a_large_share_of_the_documents_goes_only_on_request(workspace):
     file, before = workspace.raw / "documents.csv", read_state(workspace)
     write_csv(file, read_csv(file)[:80])
-    for name in ("queries.csv", "judgments.csv", "labels.csv"):
-        (workspace.raw / name).unlink()
     with pytest.raises(DataError, match=r"160 of the live search's 240 .*--allow-deletions"):
         refresh(workspace, Params())
     with pytest.raises(DataError, match="--allow-deletions"):
         run_stages(workspace, "ingest")
     assert read_state(workspace) == before
-    fewrank_command(workspace, "refresh", "--allow-deletions")
+    assert "160 documents" in fewrank_command(workspace, "refresh", "--allow-deletions").stderr
+    # Most judgments and labels now name a deleted document, which stops no run.
+    run_stages(workspace, "ingest", "index", "release")
     assert len(fewrank.open(workspace.root).search("anything", 1000)) == 80
 
 

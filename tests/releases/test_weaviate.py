@@ -17,6 +17,7 @@ from support import (
 
 import fewrank
 from fewrank.errors import StoreError
+from fewrank.jobs.erase import erase
 from fewrank.params import load_params
 from fewrank.releases import publishing
 from fewrank.releases.registry import State, live_record, read_state
@@ -189,3 +190,16 @@ def test_a_server_that_cannot_be_used_says_why_and_the_release_stays(
     with pytest.raises(StoreError, match="read-only"):
         refresh(published, load_params(published.params))
     assert read_state(published) == before and ids(live.search(QUERY))[0] == answer[0].id
+
+
+def test_erasing_reaches_the_collections_of_earlier_releases(published):
+    release_equal_models(published)
+    rows = read_csv(published.raw / "documents.csv")
+    write_csv(published.raw / "documents.csv", rows[1:])
+    erase(published, load_params(published.params), [rows[0]["id"]])
+    with connected() as client:
+        held = [
+            {each.properties["document"] for each in client.collections.use(name).iterator()}
+            for name in own_collections(published)
+        ]
+    assert held == [{row["id"] for row in rows[1:]}] * 2

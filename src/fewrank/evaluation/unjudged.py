@@ -37,7 +37,7 @@ def expected_grades(runs: Sequence[Run], queries: Sequence[Query]) -> list[dict[
     (less, other), (more, pooled) = sorted(
         ((_thoroughness(run, queries), run) for run in runs), key=lambda pair: pair[0]
     )
-    if more <= less:
+    if more <= max(less, 0.5):
         return grades
     places, ranks = [], []
     for own, query in zip(grades, queries, strict=True):
@@ -46,7 +46,7 @@ def expected_grades(runs: Sequence[Run], queries: Sequence[Query]) -> list[dict[
             places.append((own, key))
             ranks.append([each.get(key, 2 * DEPTH) for each in both])
     given = np.array([own.get(key, np.nan) for own, key in places])
-    bias = more * (more - less) / (1 - less)
+    bias = (2 * more - 1) * (more - less) / (1 - less)
     for (own, key), estimate in zip(places, _estimates(np.log(ranks), given).tolist(), strict=True):
         own.setdefault(key, bias * estimate)
     return grades

@@ -1,6 +1,6 @@
 """Builds the records that the pipeline works on, and an account of what was read."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -68,7 +68,9 @@ def read_dataset(
     collected: Collected | None = None,
     placed: Mapping[str, Split] | None = None,
     served: Iterable[Document] = (),
+    once_served: Callable[[set[str]], set[str]] = lambda _: set(),
 ) -> Dataset:
+    """`served` are the live documents. `once_served` picks the ids that have been a document's."""
     collected, (accounts, unread) = collected or Collected(), _accounts(raw, params)
     notes = _unread_notes(unread)
     documents, labels = _documents_and_labels(raw, params, collected, accounts, notes, served)
@@ -76,6 +78,10 @@ def read_dataset(
     notes += [note for account in accounts for note in account.notes]
     present = _of_present_documents(collected, documents)
     queries, sides = split_queries(listed, present, placed or {}, params.ingest.test_share, notes)
+    if unknown := {key for account in accounts for key in account.unknown_documents}:
+        deleted = once_served(unknown)
+        for account in accounts:
+            account.excused = sum(key in deleted for key in account.unknown_documents)
     problems = [text for each in accounts if (text := each.refusal(params.ingest.max_bad_share))]
     problems += _untrainable(labels, queries if accounts[3].usable else [], params.relevant_grade)
     texts = [each.text for each in documents.sample(SAMPLE_TEXTS)] or [x.text for x in labels]

@@ -30,12 +30,18 @@ class BadRow:
 
 @dataclass
 class Account:
-    """What became of one table's rows. `faulty_ids` are those of rows that could not be read."""
+    """What became of one table's rows. `faulty_ids` are those of rows that could not be read.
+
+    `unknown_documents` has an id for each row that names no document. As many as are `excused`
+    name a deleted one, and do not count as bad.
+    """
 
     table: Table
     files: list[str]
     notes: list[str] = field(default_factory=list)
     faulty_ids: set[str] = field(default_factory=set)
+    unknown_documents: list[str] = field(default_factory=list)
+    excused: int = 0
     read: int = 0
     usable: int = 0
     bad: list[BadRow] = field(default_factory=list)
@@ -51,7 +57,7 @@ class Account:
         example = f" The first: {first.file}, line {first.line}: {first.reason}." if first else ""
         if self.files and not self.usable:
             return f"{files} has no usable rows.{example}"
-        if len(self.bad) > max_bad_share * self.read:
+        if len(self.bad) - self.excused > max_bad_share * self.read:
             return (
                 f"{files}: {len(self.bad)} of {self.read} rows are bad, more than "
                 f"ingest.max_bad_share ({max_bad_share:.0%}).{example}"

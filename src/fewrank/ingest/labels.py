@@ -41,6 +41,7 @@ def read_labels(
     named = documents.named({*rows["id"].dropna(), *corrected})
     rows["id"] = _ids_of_own_documents(rows, named, notes)
     rows["text"] = rows["text"].fillna(rows["id"].map({k: x.text for k, x in named.items()}))
+    account.unknown_documents = rows["id"][rows["text"].isna()].dropna().tolist()
     rows = account.keep(rows, _RULES)
     rows = _one_theme_a_row(rows, notes)
     account.usable = len(rows)

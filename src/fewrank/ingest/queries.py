@@ -36,6 +36,7 @@ def screen_judgments(
     # Looked up here, since a set of a million ids is too slow as an expectation.
     known = documents.named(rows["document_id"].dropna().unique())
     rows[" document"] = rows["document_id"].where(rows["document_id"].isin(known))
+    account.unknown_documents = rows["document_id"][rows[" document"].isna()].dropna().tolist()
     ids = dict(zip(map(query_key, queries["text"]), queries["id"], strict=True))
     ids |= {query_key(key): key for key in queries["id"] if query_key(key) not in ids}
     by_text = {

@@ -136,17 +136,19 @@ def _against_earlier(
 
 
 def _rejection(found: Comparison, tolerance: float) -> Verdict:
-    gain, to_grade = found.gain, _to_grade(found)
+    gain, to_grade, remedies = found.gain, _to_grade(found), []
     assert gain is not None
-    close = not (slips(gain, tolerance) or is_worse(gain, tolerance))
-    remedies = [f"grade the {len(to_grade)} results that now head the judging queue"] * bool(
-        to_grade
-    )
-    if close and (needed := gain.cases_needed(tolerance)) and needed > len(gain.cases):
-        remedies.append(f"add about {needed - len(gain.cases)} {found.unit}")
-    finding = "That is worse."
-    if close:
+    if to_grade:
+        remedies.append(f"grade the {len(to_grade)} results that now head the judging queue")
+    if gain.interval().high < 0:
+        finding = "That is worse."
+    elif slips(gain, tolerance):
+        finding = "That is too far below, though it could be chance."
+        remedies.append(f"add {found.unit}")
+    else:
         finding = f"A loss of release.tolerance ({tolerance * 100:g} points) is not ruled out."
+        more = (gain.cases_needed(tolerance) or 0) - len(gain.cases)
+        remedies.append(f"add about {more} {found.unit}" if more > 0 else f"add {found.unit}")
     remedy = "Only other training data or parameters can change that."
     if remedies:
         remedy = f"To settle it, {' or '.join(remedies)}, and run again."

@@ -1,32 +1,32 @@
 """Keeps the team's grades beside a release, where a refresh can change them with no training."""
 
 from collections.abc import Callable, Mapping, Sequence, Set
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
 
 from fewrank.records import Document, GradedQuery, query_key
 from fewrank.releases.opening import searcher_of
-from fewrank.releases.release import FILES_FILE, GRADES_FILE, Release
+from fewrank.releases.release import FILES_FILE, GRADES_FILE, Corpus, Release
 from fewrank.search.sketch import holds, sketch_of
 from fewrank.storage import digest, list_files, read_json, stream_records, write_json
 
 _SKETCHES_FILE = "sketches.json"
 
 
-def write_grades(
-    folder: Path, queries: Sequence[GradedQuery], documents: Path, live: Release | None
-) -> Path:
-    """Save the grades that hold for `documents`: those whose graded passage is still there.
+def with_grades(
+    corpus: Corpus, queries: Sequence[GradedQuery], live: Release | None, scratch: Path
+) -> Corpus:
+    """With the grades that hold for it, saved under `scratch`: those whose passage is still there.
 
     A grade from the page says which passage it was for. One from a file does not, so when its
     document is first edited, the passage that the `live` release showed for the query is noted.
     """
     sketches = _noted_sketches(live)
     wanted = {key for query in queries for key in query.grades}
-    before = _standing(live)
-    texts = _texts(documents, wanted.union(*(query.grades for query in before)))
-    if live:
+    before = live.standing_grades() if live else []
+    texts = _texts(corpus.documents, wanted.union(*(query.grades for query in before)))
+    if live and live.index != corpus.index_name:
         sketches = _before_edits(live, before, texts, sketches.keys()) | sketches
     standing, lapsed = [], dict[str, list[str]]()
     for query in queries:
@@ -38,21 +38,17 @@ def write_grades(
             else:
                 lapsed.setdefault(key, []).append(document)
         standing += [asdict(GradedQuery(query.text, grades))] if grades else []
-    folder.mkdir()
+    (folder := scratch / "grades").mkdir()
     write_json(folder / GRADES_FILE, {"queries": standing, "lapsed": lapsed})
     write_json(folder / _SKETCHES_FILE, dict(sorted(sketches.items())))
     write_json(folder / FILES_FILE, list_files(folder))
-    return folder.rename(folder.with_name(f"grades-{digest(folder / FILES_FILE)}"))
+    return replace(corpus, grades=folder.rename(scratch / f"grades-{digest(folder / FILES_FILE)}"))
 
 
 def _noted_sketches(live: Release | None) -> dict[str, str]:
     if live and live.grades and live.has_whole_grades():
         return dict(read_json(live.grades / _SKETCHES_FILE))
     return {}
-
-
-def _standing(live: Release | None) -> list[GradedQuery]:
-    return live.read_grades()[0] if live and live.has_whole_grades() else []
 
 
 def _before_edits(

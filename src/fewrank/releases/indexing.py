@@ -1,7 +1,7 @@
 """Indexes a file of documents, starting from an earlier index where few of them differ."""
 
 import heapq
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import groupby, islice
 from pathlib import Path
 
@@ -36,17 +36,6 @@ def index_corpus(bundle: Bundle, corpus: Corpus, folder: Path, release: Release 
     indexer = bundle.indexer(corpus.exact_up_to, corpus.workers, corpus.gpus_per_worker)
     indexer.build(wanted, folder, without=changed)
     write_json(folder / LAYOUT_FILE, layout)
-
-
-def deleted_documents(old: Iterable[Document], new: Iterable[Document]) -> tuple[int, int]:
-    """How many of the `old` are not among the `new`, and of how many. Both are ordered by id."""
-    ids, gone, count = (document.id for document in new), 0, 0
-    present: str | None = ""
-    for document in old:
-        while present is not None and present < document.id:
-            present = next(ids, None)
-        gone, count = gone + (present != document.id), count + 1
-    return gone, count
 
 
 def changed_ids(old: Path, new: Path) -> Iterator[str]:

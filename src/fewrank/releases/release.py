@@ -1,17 +1,22 @@
 """One release on disk: fixed models, and an index for each corpus that they have seen."""
 
+from __future__ import annotations
+
 import os
 import shutil
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fewrank.errors import ReleaseError
-from fewrank.evaluation.reference import Reference
-from fewrank.records import GradedQuery
 from fewrank.storage import digest, list_files, read_json, write_json
+
+# These bring NumPy, which `fewrank status` can do without.
+if TYPE_CHECKING:
+    from fewrank.evaluation.reference import Reference
+    from fewrank.records import GradedQuery
 
 FORMAT_VERSION = 1
 LAYOUT = 2
@@ -62,15 +67,23 @@ class Release:
         return manifest
 
     def reference(self) -> Reference:
+        from fewrank.evaluation.reference import Reference
+
         return Reference.load(self.folder / REFERENCE_FILE)
 
     def read_grades(self) -> tuple[list[GradedQuery], dict[str, list[str]]]:
         """The grades that hold, and by query key the documents whose graded text is gone."""
+        from fewrank.records import GradedQuery
+
         if self.grades is None:
             return [], {}
         self._verify_folder(self.grades, contents=False)
         saved = read_json(self.grades / GRADES_FILE)
         return [GradedQuery(**query) for query in saved["queries"]], saved["lapsed"]
+
+    def standing_grades(self) -> list[GradedQuery]:
+        """For making the next ones, which damage must not prevent."""
+        return self.read_grades()[0] if self.has_whole_grades() else []
 
     def has_whole_grades(self) -> bool:
         try:

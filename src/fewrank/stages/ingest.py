@@ -3,6 +3,7 @@
 import heapq
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 from zlib import crc32
 
@@ -17,7 +18,7 @@ from fewrank.records import Document, GradedQuery, Label, Query, Split
 from fewrank.releases.registry import live_release, read_state
 from fewrank.releases.release import Release
 from fewrank.stages.artifacts import Artifacts
-from fewrank.stages.sources import check_deletions, served_documents, sources_digest
+from fewrank.stages.sources import deletions, once_served, served_documents, sources_digest
 from fewrank.storage import digest, write_json, write_records, write_table
 from fewrank.workspace import Workspace
 
@@ -73,12 +74,17 @@ def read_workspace(
     live = live_release(workspace, read_state(workspace))
     placed = _sides_in(live) | read_placed(workspace.splits)
     dataset = read_dataset(
-        workspace.raw, params, read_collected(collected), placed, served_documents(live)
+        workspace.raw,
+        params,
+        read_collected(collected),
+        placed,
+        served_documents(live),
+        partial(once_served, workspace, live),
     )
     try:
         # With no documents at all, the gate keeps the live search.
         if dataset.documents:
-            check_deletions(live, dataset.documents, params, allow_deletions)
+            deletions(live, dataset.documents, params, allow_deletions)
     except DataError as error:
         dataset.problems.append(str(error))
     return dataset

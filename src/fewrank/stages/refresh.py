@@ -8,12 +8,12 @@ from typing import Any
 from fewrank.errors import DataError
 from fewrank.params import Params
 from fewrank.records import Document
-from fewrank.releases.grades import write_grades
+from fewrank.releases.grades import with_grades
 from fewrank.releases.registry import changing, live_record, release_of
 from fewrank.releases.release import Corpus, Release
 from fewrank.releases.switching import follow_corpus, tidy_store
-from fewrank.stages.sources import check_deletions, served_documents, sources_digest
-from fewrank.storage import write_records
+from fewrank.stages.sources import deletions, record_deletions, served_documents, sources_digest
+from fewrank.storage import stream_records, write_records
 from fewrank.workspace import Workspace
 
 
@@ -63,7 +63,7 @@ def _read(
     from fewrank.ingest.dataset import read_searched
     from fewrank.ingest.resting import at_rest
 
-    standing = live.read_grades()[0] if live.has_whole_grades() else []
+    standing = live.standing_grades()
     with at_rest(workspace.raw):
         sources, collected = sources_digest(workspace, params), read_collected(workspace.collected)
         documents, graded = read_searched(
@@ -71,7 +71,9 @@ def _read(
         )
     if not documents:
         raise DataError(f"{workspace.raw} holds no documents, so the live search would be lost.")
-    check_deletions(live, documents, params, allow_deletions)
-    write_records(file := folder / "documents.jsonl", Document, documents)
-    grades = write_grades(folder / "grades", graded, file, live)
-    return Corpus(file, **vars(params.index), grades=grades), sources
+    corpus = Corpus(folder / "documents.jsonl", **vars(params.index))
+    write_records(corpus.documents, Document, documents)
+    if corpus.index_name != live.index:
+        gone = deletions(live, stream_records(corpus.documents, Document), params, allow_deletions)
+        record_deletions(workspace, gone, notes)
+    return with_grades(corpus, graded, live, folder), sources

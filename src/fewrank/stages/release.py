@@ -15,7 +15,7 @@ from fewrank.records import Document, GradedQuery, Label, Query
 from fewrank.releases.comparing import TestData
 from fewrank.releases.deciding import Verdict, decide
 from fewrank.releases.gate import SEARCH, THEMES
-from fewrank.releases.grades import write_grades
+from fewrank.releases.grades import with_grades
 from fewrank.releases.indexing import index_corpus
 from fewrank.releases.registry import State, changing, live_release, write_snapshot
 from fewrank.releases.release import Corpus
@@ -24,7 +24,7 @@ from fewrank.search.bundle import save_ranking
 from fewrank.stages.artifacts import Artifacts
 from fewrank.stages.candidate import candidate_bundle, untuned_recipe
 from fewrank.stages.refresh import refresh, store_settings
-from fewrank.stages.sources import check_deletions, sources_digest
+from fewrank.stages.sources import deletions, record_deletions, sources_digest
 from fewrank.storage import digest, read_json, read_records, stream_records, write_json
 
 _TRAINING = {
@@ -36,11 +36,11 @@ _TRAINING = {
 def run(artifacts: Artifacts, params: Params) -> None:
     workspace = artifacts.workspace
     verdict = Verdict(False, "An experiment never changes what is live.")
-    candidate = _candidate(artifacts, params)
+    candidate, notes = _candidate(artifacts, params), list[str]()
     if not artifacts.in_experiment:
         with changing(workspace) as state, TemporaryDirectory(dir=workspace.releases) as scratch:
             state.weaviate = store_settings(params)
-            verdict = _gate(artifacts, params, state, candidate, Path(scratch))
+            verdict = _gate(artifacts, params, state, candidate, Path(scratch), notes)
             state.follow(read_json(artifacts.sources))
         tidy_store(workspace)
         workspace.made_logs()
@@ -48,9 +48,9 @@ def run(artifacts: Artifacts, params: Params) -> None:
         # Documents that changed during the run, and that a refresh may have served already.
         if state.live and state.sources != sources_digest(workspace, params):
             try:
-                refresh(workspace, params)
+                notes += refresh(workspace, params).notes
             except (DataError, BusyError) as error:
-                print(f"Note: what changed during the run is not served. {error}", file=sys.stderr)
+                notes.append(f"What changed during the run is not served. {error}")
     with changing(workspace) as state:
         write_snapshot(workspace, state)
     # A cache outside the workspace may serve others too.
@@ -70,20 +70,27 @@ def run(artifacts: Artifacts, params: Params) -> None:
             "teaching": read_json(artifacts.teaching),
         },
     )
+    for note in notes:
+        print(f"Note: {note}", file=sys.stderr)
     print(message)
 
 
 def _gate(
-    artifacts: Artifacts, params: Params, state: State, candidate: Candidate, scratch: Path
+    artifacts: Artifacts,
+    params: Params,
+    state: State,
+    candidate: Candidate,
+    scratch: Path,
+    notes: list[str],
 ) -> Verdict:
     workspace = artifacts.workspace
     if corpus := candidate.corpus:
         live = live_release(workspace, state)
-        if state.sources != read_json(artifacts.sources):
-            check_deletions(live, stream_records(corpus.documents, Document), params)
+        if live and corpus.index_name != live.index:
+            gone = deletions(live, stream_records(corpus.documents, Document), params)
+            record_deletions(workspace, gone, notes)
         graded = read_records(artifacts.grades, GradedQuery)
-        grades = write_grades(scratch / "grades", graded, corpus.documents, live)
-        candidate = replace(candidate, corpus=replace(corpus, grades=grades))
+        candidate = replace(candidate, corpus=with_grades(corpus, graded, live, scratch))
     tests = TestData(
         read_records(artifacts.test_queries, Query), read_records(artifacts.test_labels, Label)
     )

@@ -1,30 +1,29 @@
 """How the files that a team writes relate to what the live release serves."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from importlib.metadata import version
 
 from fewrank.errors import DataError
 from fewrank.ingest.files import files_digest
 from fewrank.params import Params
 from fewrank.records import Document
-from fewrank.releases.indexing import deleted_documents
 from fewrank.releases.release import LAYOUT, Release
-from fewrank.storage import digest, stream_records
+from fewrank.storage import digest, read_json_or, stream_records, write_json
 from fewrank.workspace import Workspace
 
 ALLOW_DELETIONS = "FEWRANK_ALLOW_DELETIONS"
 """Carries `--allow-deletions` to the stages, which DVC starts."""
 _READING = {"ingest", "index", "store", "weaviate"}
 _FEW_DOCUMENTS = 3
+_DELETED_FILE = "deleted.json"
 
 
 def sources_digest(workspace: Workspace, params: Params) -> str:
     """Changes with anything that a refresh follows."""
     files = files_digest(workspace.raw, workspace.collected)
-    return digest(
-        salt=f"{files} {params.model_dump_json(include=_READING)} {LAYOUT} {version('fewrank')}"
-    )
+    settings = params.model_dump_json(include=_READING)
+    return digest(salt=f"{files} {settings} {LAYOUT} {version('fewrank')}")
 
 
 def served_documents(live: Release | None) -> Iterator[Document]:
@@ -33,16 +32,41 @@ def served_documents(live: Release | None) -> Iterator[Document]:
         yield from stream_records(corpus.documents, Document)
 
 
-def check_deletions(
+def deletions(
     live: Release | None, documents: Iterable[Document], params: Params, allowed: bool = False
-) -> None:
-    """An export that was cut short looks just like a mass deletion."""
-    if allowed or os.environ.get(ALLOW_DELETIONS) == "1":
-        return
-    gone, served = deleted_documents(served_documents(live), documents)
-    if gone > max(_FEW_DOCUMENTS, params.ingest.max_deleted_share * served):
+) -> list[str]:
+    """The ids of the served documents that are not among these, which are in the order of theirs.
+
+    Fails if they are many, since an export that was cut short looks just like that.
+    """
+    ids, gone, served = (document.id for document in documents), [], 0
+    present: str | None = ""
+    for document in served_documents(live):
+        while present is not None and present < document.id:
+            present = next(ids, None)
+        served += 1
+        if present != document.id:
+            gone.append(document.id)
+    many = len(gone) > max(_FEW_DOCUMENTS, params.ingest.max_deleted_share * served)
+    if many and not allowed and os.environ.get(ALLOW_DELETIONS) != "1":
         raise DataError(
-            f"{gone} of the live search's {served} documents are missing from data/raw, so nothing "
-            "was changed. If an export was cut short, write it again. If they are meant to go, "
-            "run `fewrank refresh --allow-deletions`."
+            f"{len(gone)} of the live search's {served} documents are missing from data/raw, so "
+            "nothing was changed. If an export was cut short, write it again. If they are meant to "
+            "go, run `fewrank refresh --allow-deletions`."
         )
+    return gone
+
+
+def record_deletions(workspace: Workspace, ids: list[str], notes: list[str]) -> None:
+    if ids:
+        file = workspace.releases / _DELETED_FILE
+        write_json(file, sorted({*read_json_or(file, []), *ids}))
+        notes.append(f"{len(ids)} documents, such as {ids[0]}, were deleted from the search.")
+
+
+def once_served(workspace: Workspace, live: Release | None, ids: Set[str]) -> set[str]:
+    """Those of `ids` that are known to have been documents, so that naming them is no mistake."""
+    deleted = read_json_or(workspace.releases / _DELETED_FILE, [])
+    return {key for key in deleted if key in ids} | {
+        document.id for document in served_documents(live) if document.id in ids
+    }
