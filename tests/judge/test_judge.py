@@ -12,7 +12,7 @@ from fewrank.jobs.monitor import monitor
 from fewrank.judge.demonstrations import Demonstration, Evolution
 from fewrank.judge.grader import Account, Grader, OutOfCalls
 from fewrank.judge.language_models import EndpointModel, LocalModel
-from fewrank.judge.queue import Subject, wanted_grades
+from fewrank.judge.queue import Subject, answers_of_similar, wanted_grades
 from fewrank.judge.selection import Case, agreement
 from fewrank.models import endpoint
 from fewrank.params import load_params
@@ -105,6 +105,14 @@ def test_the_queue_prefers_top_ranks_disagreements_and_drifted_queries():
     assert order(*wanted_grades(Subject("q", {"a": 1}), "abcd", "abcx")) == ["d", "b", "c", "x"]
     usual, drifted = (wanted_grades(Subject("q", {}, drifted=x == "y"), x, x) for x in "xy")
     assert order(*usual, *drifted) == ["y", "x"]
+
+
+def test_the_queue_offers_the_answers_of_similar_queries_below_the_top_results():
+    subject = Subject("q", {"judged": 0})
+    near, far = Subject("", {"a": 1, "judged": 2, "wrong": 0}), Subject("", {"b": 2})
+    voted = answers_of_similar(subject, [(0.5, far), (0.9, near)])
+    wanted = sorted(wanted_grades(subject, ["top"], ["top"], voted), key=lambda x: -x.worth)
+    assert [x.document_id for x in wanted] == ["top", "a", "b"] and "similar" in wanted[1].reason
 
 
 def test_only_a_model_that_agrees_with_people_grades_and_only_for_monitoring(workspace):

@@ -1,13 +1,17 @@
 """Orders unjudged results by how much a grade would be worth."""
 
+import heapq
 import math
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from fewrank.evaluation.metrics import DISCOUNTS
 
 DEPTH = len(DISCOUNTS)
 _DRIFTED = 4
+# The likeliest answer of a similar query comes between the first result and the second.
+_VOTED = 0.75
 
 
 @dataclass(frozen=True)
@@ -34,22 +38,39 @@ class Wanted:
     worth: float
 
 
-def wanted_grades(subject: Subject, live: Sequence[str], other: Sequence[str]) -> list[Wanted]:
+def answers_of_similar(subject: Subject, others: Iterable[tuple[float, Subject]]) -> list[str]:
+    """What other queries found relevant, by their cosine to this one, that it has not judged.
+
+    No search may have shown these yet. Ungraded, they would count against a ranker that finds them.
+    """
+    votes = defaultdict[str, float](float)
+    for cosine, other in others:
+        for key, grade in other.grades.items():
+            if grade and cosine > 0 and key not in subject.grades:
+                votes[key] += cosine**6 * grade
+    return heapq.nlargest(DEPTH, votes, key=votes.__getitem__)
+
+
+def wanted_grades(
+    subject: Subject, live: Sequence[str], other: Sequence[str], voted: Sequence[str] = ()
+) -> list[Wanted]:
     """A result counts by its rank's discount, and again by how far two releases differ on it.
 
-    `other` is the ranking of another release, or `live` again where there is none.
+    `other` is the ranking of another release, or `live` again where there is none. `voted` are
+    the answers of similar queries.
     """
-    discounts = [dict(zip(ranking, DISCOUNTS, strict=False)) for ranking in (live, other)]
+    discounts = [dict(zip(ranking, DISCOUNTS, strict=False)) for ranking in (live, other, voted)]
     wanted = []
-    for key in dict.fromkeys([*live[:DEPTH], *other[:DEPTH]]):
-        now, then = (each.get(key, 0.0) for each in discounts)
+    for key in dict.fromkeys([*live[:DEPTH], *other[:DEPTH], *voted[:DEPTH]]):
+        now, then, by_votes = (each.get(key, 0.0) for each in discounts)
         reason = "A top result that nobody has judged"
         if subject.drifted:
             reason = "A new kind of query"
+        elif not (now or then):
+            reason = "It answers a similar query"
         elif not (now and then):
             reason = "Two releases disagree on it"
         if key not in subject.grades:
-            wanted.append(
-                Wanted(subject.text, key, reason, subject.weight * (now + abs(now - then) / 2))
-            )
+            worth = max(now + abs(now - then) / 2, _VOTED * by_votes)
+            wanted.append(Wanted(subject.text, key, reason, subject.weight * worth))
     return wanted

@@ -4,6 +4,7 @@ import hashlib
 import json
 import sqlite3
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +16,11 @@ class OutputCache:
     def __init__(self, folder: Path, fingerprint: str) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self._shard = sqlite3.connect(folder / f"{fingerprint}.sqlite", timeout=60)
-        # Not WAL, which breaks when machines share the folder over a network.
+        # Not WAL, which breaks when machines share the folder over a network. A shard that has it
+        # can give it up only while nobody else has the shard open.
+        with suppress(sqlite3.OperationalError):
+            self._shard.execute("PRAGMA journal_mode = DELETE")
         self._shard.executescript("""
-            PRAGMA journal_mode = DELETE;
             PRAGMA synchronous = NORMAL;
             CREATE TABLE IF NOT EXISTS outputs (key BLOB PRIMARY KEY, value BLOB);
         """)

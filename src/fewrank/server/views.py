@@ -1,7 +1,7 @@
 """What the page shows: marked results with their grades, the queue, and the filters on offer."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from functools import lru_cache
 from itertools import islice
@@ -11,8 +11,9 @@ from fastapi import APIRouter, Query
 
 from fewrank.activity.collected import read_collected
 from fewrank.jobs.known import judged_queries, subjects, top_grade, unsettled
-from fewrank.judge.queue import DEPTH, Wanted, wanted_grades
-from fewrank.records import Result, query_key
+from fewrank.judge.queue import DEPTH, Subject, Wanted, answers_of_similar, wanted_grades
+from fewrank.models.transformer import Encoder
+from fewrank.records import Floats, Result, query_key
 from fewrank.releases.live import OpenRelease
 from fewrank.releases.release import Release
 from fewrank.server.desk import Desk, SharedDesk
@@ -21,6 +22,7 @@ from fewrank.stores.embedded import EmbeddedStore
 
 _QUEUE, _QUEUE_THEMES = 20, 5
 _FRUITFUL_QUERIES, _TRIED_QUERIES = 6, 40
+_VOTING_QUERIES = 300
 _SAMPLED_DOCUMENTS, _SUGGESTIONS = 2000, 200
 
 router = APIRouter(prefix="/api")
@@ -80,9 +82,12 @@ def _queue(desk: Desk) -> list[dict[str, Any]]:
     if cards := list(islice(deciding, _QUEUE)):
         return cards
     wanted, shown, fruitful = list[Wanted](), dict[tuple[str, str], Result](), 0
+    asked = subjects(desk.workspace, desk.log)
+    answered = [each for each in asked if any(each.grades.values())][:_VOTING_QUERIES]
     # Searching every query would take minutes, and the weightiest hold nearly all of the worth.
-    for subject in subjects(desk.workspace, desk.log)[:_TRIED_QUERIES]:
+    for subject in asked[:_TRIED_QUERIES]:
         rankings = [_ranking(desk, live.release, x, subject.text) for x in (None, other)]
+        rankings.append(_voted(live, subject, answered))
         shown |= {(subject.text, x.id): x for ranking in rankings[::-1] for x in ranking}
         own = wanted_grades(subject, *([x.id for x in ranking] for ranking in rankings))
         wanted, fruitful = wanted + own, fruitful + bool(own)
@@ -102,6 +107,19 @@ def _queue(desk: Desk) -> list[dict[str, Any]]:
 def _ranking(desk: Desk, live: Release, release: str | None, text: str) -> list[Result]:
     """`live` is there to make the cache forget at each switch."""
     return desk.search(text, DEPTH, None, release)[1]
+
+
+def _voted(live: OpenRelease, subject: Subject, others: list[Subject]) -> list[Result]:
+    vector = _remembering_encoder(live.searcher.encoder)
+    cosines = (float(vector(subject.text) @ vector(other.text)) for other in others)
+    ids = answers_of_similar(subject, zip(cosines, others, strict=True))
+    found = {result.id: result for result in live.searcher.look_up(subject.text, ids)}
+    return [found[key] for key in ids if key in found]
+
+
+@lru_cache(maxsize=1)
+def _remembering_encoder(encoder: Encoder) -> Callable[[str], Floats]:
+    return lru_cache(2 * _VOTING_QUERIES)(lambda text: encoder.encode([text], "query")[0])
 
 
 def _doubtful(live: OpenRelease, results: list[Result]) -> list[Result]:
