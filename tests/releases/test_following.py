@@ -148,7 +148,8 @@ def test_search_equals_the_files_through_edits_refreshes_runs_rollbacks_and_kill
                 run_as_dvc_would(workspace, last)
         except Killed:
             allowed.append(expected)
-        writes_left[0], expected = None, served(workspace, "xy")
+        writes_left[0] = None
+        expected = served(workspace, "xy")
         assert expected in allowed
 
 
