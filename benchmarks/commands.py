@@ -26,7 +26,7 @@ TOO_LITTLE_DATA = 4
 def process(*command, repeats=3):
     def run():
         code = subprocess.run(command, stdout=subprocess.DEVNULL).returncode
-        assert code in (0, TOO_LITTLE_DATA)
+        assert code == 0 or (code == TOO_LITTLE_DATA and command[-1] == "monitor")
 
     return median(seconds(run)[0] for _ in range(repeats))
 
@@ -51,7 +51,7 @@ def main():
     print(f"Classifying the {len(texts):,} texts in Python: {took:.1f} s")
     with served([*own, "serve"]) as client:
         print(f"The same over HTTP: {seconds(classify_over_http, client, texts)[0]:.1f} s")
-    modules = [f"stages.{stage}" for stage in STAGES] + ["training.export"]
+    modules = [f"stages.{stage}" for stage in STAGES] + ["training.export.saving"]
     for module in modules:
         took = process(sys.executable, "-c", f"import fewrank.{module}", repeats=1)
         print(f"Importing {module}: {took:.1f} s")

@@ -24,13 +24,14 @@ from fewrank.evaluation.metrics import DEPTH, answered, ndcg
 from fewrank.evaluation.unjudged import deciding_results
 from fewrank.models.transformer import Reranker
 from fewrank.params import Release
-from fewrank.releases.gate import passes, search_gain
+from fewrank.releases.gate.rule import passes, search_gain
 from fewrank.search.ablation import untuned_systems
 from fewrank.search.searcher import best_first
 from fewrank.stages.artifacts import Artifacts
-from fewrank.training.lessons import first_by_group, gather, scored
-from fewrank.training.ranker import out_of_fold_rankers
-from fewrank.training.ranking import remembering
+from fewrank.training.ranker.examples import ranking_examples, scored
+from fewrank.training.ranker.fitting import out_of_fold_rankers
+from fewrank.training.ranker.selection import with_past_judgments
+from fewrank.training.validation import first_by_group
 from fewrank.workspace import Workspace
 
 SIZES, DIFFERENCE, SETTLING_GRADES = (20, 40, 60), 0.03, 100
@@ -44,10 +45,10 @@ def real_runs(folder):
         reranker = Reranker(Artifacts(workspace).reranker, workspace.cache)
         systems = untuned_systems(replace(plain, reranker=reranker))
         runs = [searcher.run(queries, DEPTH) for searcher in systems.values()]
-        for searcher in (plain, remembering(plain, trained)):
-            lessons = gather(searcher, queries, {})
-            scores = scored(lessons, out_of_fold_rankers(lessons, 0, 0))
-            pairs = zip(lessons, scores, strict=True)
+        for searcher in (plain, with_past_judgments(plain, trained)):
+            examples = ranking_examples(searcher, queries, {})
+            scores = scored(examples, out_of_fold_rankers(examples, 0, 0))
+            pairs = zip(examples, scores, strict=True)
             runs.append({x.query.id: [x.ids[n] for n in best_first(y)[:DEPTH]] for x, y in pairs})
     return queries, runs
 

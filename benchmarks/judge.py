@@ -10,10 +10,10 @@ import random
 from statistics import fmean
 
 import fewrank
+from fewrank.jobs.current_judgments import judged_queries, top_grade
 from fewrank.jobs.judge import cases_of
-from fewrank.jobs.known import judged_queries, top_grade
 from fewrank.judge.demonstrations import Demonstration, Evolution
-from fewrank.judge.grader import Account, Grader
+from fewrank.judge.grader import CallBudget, Grader
 from fewrank.judge.language_models import LocalModel
 from fewrank.judge.selection import agreement, choose
 from fewrank.workspace import Workspace
@@ -30,7 +30,7 @@ def main():
     cases = cases_of(fewrank.open(workspace.root).current(), judged.values())
     workspace.logs.mkdir(exist_ok=True)
     cache = workspace.logs / "answers.sqlite"
-    grader = Grader(LocalModel(arguments.model), top_grade(judged, 1), cache, Account(10**6))
+    grader = Grader(LocalModel(arguments.model), top_grade(judged, 1), cache, CallBudget(10**6))
     print(f"Weighted kappa on {len(cases.confirming)} grades of queries that chose nothing")
     print(f"No demonstrations: {agreement(grader, [], cases.confirming):.2f}", flush=True)
     graded = [

@@ -17,9 +17,9 @@ from themes import spread
 from untuned import queries_of, untuned_searcher
 
 from fewrank.evaluation.metrics import ndcg
-from fewrank.judge.queue import DEPTH, Subject, wanted_grades
+from fewrank.judge.queue import DEPTH, AskedQuery, wanted_grades
 from fewrank.search.searcher import Recipe
-from fewrank.training.ranking import Fold, learn_ranker, remembering
+from fewrank.training.ranker.selection import Fold, learn_ranker, with_past_judgments
 
 PAGE = 20
 
@@ -31,7 +31,7 @@ def in_queue_order(queries, runs, budget, seed):
             (each, query)
             for query in order
             for each in wanted_grades(
-                Subject(query.text, grades[query.id]), *(x[query.id] for x in runs)
+                AskedQuery(query.text, grades[query.id]), *(x[query.id] for x in runs)
             )
         ]
         for each, query in sorted(wanted, key=lambda pair: -pair[0].worth)[:PAGE]:
@@ -73,7 +73,7 @@ def main():
                     grades = order(trained, runs, budget, seed)
                     known = [replace(x, grades=grades[x.id]) for x in trained if grades[x.id]]
                     learned = learn_ranker([Fold(plain, known)], known, 1, seed)
-                    searcher = remembering(plain, known) if learned.uses_memory else plain
+                    searcher = with_past_judgments(plain, known) if learned.uses_memory else plain
                     qualities.append(quality(replace(searcher, ranker=learned.ranker), tested))
                     relevant.append(sum(len(query.relevant(1)) for query in known) / budget)
                 print(

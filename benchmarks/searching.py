@@ -22,7 +22,7 @@ from fewrank.evaluation.metrics import ndcg
 from fewrank.ingest.dataset import read_dataset
 from fewrank.params import Params
 from fewrank.pipeline.create import create_workspace
-from fewrank.search.candidates import Question, fuse
+from fewrank.search.candidates import EncodedQuery, fuse
 from fewrank.search.searcher import POOL
 
 QUERIES, CLIENTS = 40, 4
@@ -35,7 +35,7 @@ def stock_search(ours):
     reranker = CrossEncoder(ours.reranker.card.source)
 
     def search(q: str):
-        question = Question(q, encoder.encode(q), ours.analyzer.hashes(q))
+        question = EncodedQuery(q, encoder.encode(q), ours.analyzer.hashes(q))
         entries = ours.index.store.search(question.vector, question.terms, POOL, {})
         found = fuse(entries, question, ours.index.statistics, ours.recipe.vector_weight)
         pairs = [(q, found.passage(at).content) for at in range(ours.recipe.rerank_depth)]

@@ -24,8 +24,8 @@ from fewrank.records import Label
 from fewrank.search.analysis import Analyzer
 from fewrank.search.index import Indexer
 from fewrank.search.searcher import Searcher
-from fewrank.training.mining import mine
-from fewrank.training.retriever import automatic_steps, tune_on_queries
+from fewrank.training.retriever.mining import mine
+from fewrank.training.retriever.tuning import automatic_steps, tune_on_queries
 from fewrank.training.trainable import load_encoder
 
 # isort: split

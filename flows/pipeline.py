@@ -2,13 +2,14 @@
 
 import sys
 import time
+from contextlib import nullcontext
 from typing import Any
 
 # Importing fewrank turns telemetry off, so it comes before Prefect.
 from fewrank.errors import FewrankError, PassingError
 from fewrank.evaluation.metrics import TITLES
 from fewrank.pipeline.dag import only_run, reproduce, stage_names
-from fewrank.pipeline.turns import take_turn
+from fewrank.pipeline.late_runs import is_still_needed
 from fewrank.storage import read_json
 from fewrank.workspace import Workspace
 
@@ -33,7 +34,7 @@ RETRIED: dict[str, Any] = {
 
 
 def is_needed(workspace: Workspace, job: str) -> bool:
-    return take_turn(workspace, job, flow_run.scheduled_start_time.timestamp())
+    return is_still_needed(workspace, job, flow_run.scheduled_start_time.timestamp())
 
 
 # DVC decides what is current. Prefect's cache would answer without looking at the files.
@@ -47,17 +48,18 @@ def run_stage(workspace: Workspace, stage: str) -> str | None:
 
 
 @flow(name="fewrank")
-def pipeline(root: str = ".", unattended: bool = False) -> list[str]:
+def pipeline(root: str = ".", unattended: bool = False, begun: bool = False) -> list[str]:
     """Bring every stage up to date, and return the names of those that ran.
 
-    An `unattended` run waits for one that is under way, and retries passing faults.
+    An `unattended` run waits for one that is under way, and retries passing faults. One that is
+    `begun` has a caller who holds the workspace's lock and has run the first stage.
     """
     workspace = Workspace.at(root)
     run = run_stage.with_options(**RETRIED) if unattended else run_stage
-    with only_run(workspace, wait=unattended):
+    with nullcontext() if begun else only_run(workspace, wait=unattended):
         if unattended and not is_needed(workspace, "retrain"):
             return []
-        outcomes = {stage: run(workspace, stage) for stage in stage_names(workspace)}
+        outcomes = {stage: run(workspace, stage) for stage in stage_names(workspace)[begun:]}
         show(workspace, outcomes)
     return [stage for stage, outcome in outcomes.items() if outcome]
 

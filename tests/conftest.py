@@ -6,9 +6,9 @@ from isolated import ENCODER, RERANKER, has_only_loopback
 from support import TEXTS, fewrank, quick_workspace
 from weaviate_server import WeaviateServer
 
-from fewrank.ingest import resting
+from fewrank.ingest import unfinished
 from fewrank.models.transformer import Encoder, Reranker
-from fewrank.training.export import export
+from fewrank.training.export.saving import export
 from fewrank.training.trainable import load_encoder, load_reranker
 from fewrank.workspace import Workspace
 
@@ -50,7 +50,7 @@ def trained(tiny_model, tmp_path_factory):
 @pytest.fixture(autouse=True)
 def files_rest_at_once(monkeypatch):
     """Spares each refresh in this process its wait for a file that was just written."""
-    monkeypatch.setattr(resting, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(unfinished, "QUIET_SECONDS", 0)
 
 
 @pytest.fixture

@@ -96,6 +96,11 @@ def test_an_unreadable_file_is_named_with_the_cause(tmp_path, name, content, mes
         list(read_rows(tmp_path / name, DOCUMENTS))
 
 
+def test_request_files_lose_their_padding_too(tmp_path):
+    (tmp_path / "in.csv").write_text("id,text\n1\0,first\0\0\n")
+    assert read_queries(tmp_path / "in.csv") == {"1": "first"}
+
+
 def test_request_files_skip_no_row(tmp_path):
     (tmp_path / "in.csv").write_text("id,text\n1,first\n2,\n")
     for read in (read_queries, read_texts):

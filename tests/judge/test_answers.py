@@ -4,7 +4,7 @@ import pytest
 from support import answering
 
 from fewrank.judge.answers import parse_answer
-from fewrank.judge.grader import Account, Grader
+from fewrank.judge.grader import CallBudget, Grader
 from fewrank.judge.language_models import EndpointModel, LocalModel
 
 
@@ -60,10 +60,10 @@ def test_a_busy_server_is_waited_for_and_a_refusal_gives_its_reason(tmp_path):
     with answering(
         lambda _: replies.pop(0) if replies else (400, {"error": "No such model"})
     ) as url:
-        account = Account(calls_left=2)
-        grader = Grader(EndpointModel(url, "m"), 2, tmp_path / "cache", account)
+        budget = CallBudget(calls_left=2)
+        grader = Grader(EndpointModel(url, "m"), 2, tmp_path / "cache", budget)
         assert grader("one", "p", []).reasoning == "Close." and grader("two", "p", []) is None
-    assert account.last_failure == "it answered 400: No such model"
+    assert budget.last_failure == "it answered 400: No such model"
 
 
 def test_nothing_meant_for_openai_reaches_another_endpoint(monkeypatch):

@@ -10,9 +10,9 @@ from fewrank.errors import ModelError, ParamsError
 from fewrank.jobs.judge import judge
 from fewrank.jobs.monitor import monitor
 from fewrank.judge.demonstrations import Demonstration, Evolution
-from fewrank.judge.grader import Account, Grader, OutOfCalls
+from fewrank.judge.grader import CallBudget, Grader, OutOfCalls
 from fewrank.judge.language_models import EndpointModel, LocalModel
-from fewrank.judge.queue import Subject, answers_of_similar, wanted_grades
+from fewrank.judge.queue import AskedQuery, answers_of_similar, wanted_grades
 from fewrank.judge.selection import Case, agreement
 from fewrank.models import endpoint
 from fewrank.params import load_params
@@ -68,8 +68,8 @@ def test_a_failure_is_counted_and_never_becomes_a_grade(tmp_path, monkeypatch):
     with answering(
         lambda body: replies[re.search('Query: "(.*)"', body["messages"][0]["content"])[1]]()
     ) as url:
-        account = Account(calls_left=6)
-        grader = Grader(EndpointModel(url, "m"), 2, tmp_path / "cache", account)
+        budget = CallBudget(calls_left=6)
+        grader = Grader(EndpointModel(url, "m"), 2, tmp_path / "cache", budget)
         assert [grader(query, "p", []) for query in ("slow", "busy", "vague", "high")] == [None] * 4
         assert grader("fine", "p", []) == Demonstration(
             {"query": "fine", "passage": "p"}, 2, "It cites 3 cases."
@@ -79,7 +79,7 @@ def test_a_failure_is_counted_and_never_becomes_a_grade(tmp_path, monkeypatch):
         assert grader("fine", "p", []).output == 2
         with pytest.raises(OutOfCalls):
             grader("busy", "p", [])
-    assert account.counts == {"calls": 6, "time-outs": 1, "rate limits": 1, "unparsable answers": 2}
+    assert budget.counts == {"calls": 6, "time-outs": 1, "rate limits": 1, "unparsable answers": 2}
 
 
 def test_agreement_is_weighted_kappa():
@@ -102,14 +102,14 @@ def test_the_queue_prefers_top_ranks_disagreements_and_drifted_queries():
     def order(*wanted):
         return [x.document_id for x in sorted(wanted, key=lambda each: -each.worth)]
 
-    assert order(*wanted_grades(Subject("q", {"a": 1}), "abcd", "abcx")) == ["d", "b", "c", "x"]
-    usual, drifted = (wanted_grades(Subject("q", {}, drifted=x == "y"), x, x) for x in "xy")
+    assert order(*wanted_grades(AskedQuery("q", {"a": 1}), "abcd", "abcx")) == ["d", "b", "c", "x"]
+    usual, drifted = (wanted_grades(AskedQuery("q", {}, drifted=x == "y"), x, x) for x in "xy")
     assert order(*usual, *drifted) == ["y", "x"]
 
 
 def test_the_queue_offers_the_answers_of_similar_queries_below_the_top_results():
-    subject = Subject("q", {"judged": 0})
-    near, far = Subject("", {"a": 1, "judged": 2, "wrong": 0}), Subject("", {"b": 2})
+    subject = AskedQuery("q", {"judged": 0})
+    near, far = AskedQuery("", {"a": 1, "judged": 2, "wrong": 0}), AskedQuery("", {"b": 2})
     voted = answers_of_similar(subject, [(0.5, far), (0.9, near)])
     wanted = sorted(wanted_grades(subject, ["top"], ["top"], voted), key=lambda x: -x.worth)
     assert [x.document_id for x in wanted] == ["top", "a", "b"] and "similar" in wanted[1].reason

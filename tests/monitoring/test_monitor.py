@@ -9,11 +9,11 @@ import fewrank
 from fewrank.activity.collected import add_grade
 from fewrank.activity.queries import QueryLog
 from fewrank.jobs.alarm import RETRAIN, respond, start_cool_down
-from fewrank.jobs.known import subjects
+from fewrank.jobs.current_judgments import asked_queries
 from fewrank.jobs.monitor import monitor
 from fewrank.monitoring.drift import measure_drift
 from fewrank.params import Params, load_params
-from fewrank.pipeline.turns import take_turn
+from fewrank.pipeline.late_runs import is_still_needed
 from fewrank.stages.refresh import refresh
 
 HOSTILE = "</script><script>alert(1)</script>"
@@ -41,7 +41,7 @@ def test_queries_from_another_field_alarm_and_go_first_in_the_queue(workspace):
     log_queries(workspace, [*COOKING[:30], f"soup {HOSTILE}"])
     findings = monitor(workspace, Params())
     assert "query_likeness" in alarms(findings)
-    assert subjects(workspace, QueryLog(workspace.logs, 1))[0].text in findings.drifted_queries
+    assert asked_queries(workspace, QueryLog(workspace.logs, 1))[0].text in findings.drifted_queries
     page = (workspace.logs / "monitor.html").read_text()
     assert "&lt;script&gt;alert" in page and "<script" not in page and "://" not in page
     assert list(workspace.logs.glob("evidently/*/snapshots/*.json"))
@@ -61,13 +61,13 @@ def test_lost_documents_strange_documents_and_bad_grades_each_alarm(workspace):
     del lost[::4]
     rows = [row for row in read_csv(workspace.raw / "documents.csv") if row["id"] not in lost]
     write_csv(workspace.raw / "documents.csv", rows + [{"id": x, "text": x} for x in COOKING])
-    refresh(workspace, Params())
+    refresh(workspace, Params(), allow_deletions=True)
     for number in range(20):
         for result in live.search(f"question {number}", 5):
             add_grade(workspace.collected, f"question {number}", result.id, 0)
     set_params(workspace, monitor={"false_alarms": 0.1})
     findings = monitor(workspace, load_params(workspace.params))
-    assert {"replayed_ndcg_at_10", "document_likeness"} <= alarms(findings)
+    assert {"replayed_ndcg_at_10", "document_likeness", "ndcg_at_10"} <= alarms(findings)
     assert findings.relevance["human"] == {
         "queries": 20,
         "success_at_5": 0,
@@ -87,5 +87,11 @@ def test_constant_and_empty_columns_break_nothing_and_text_never_reaches_evident
 
 
 def test_of_several_late_runs_only_one_catches_up(workspace):
-    assert [take_turn(workspace, "monitor", due) for due in (100, 200, 300)] == [True, False, False]
-    assert take_turn(workspace, "refresh", 100) and take_turn(workspace, "monitor", 10**10)
+    assert [is_still_needed(workspace, "monitor", due) for due in (100, 200, 300)] == [
+        True,
+        False,
+        False,
+    ]
+    assert is_still_needed(workspace, "refresh", 100) and is_still_needed(
+        workspace, "monitor", 10**10
+    )

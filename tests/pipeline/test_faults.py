@@ -11,6 +11,7 @@ import pytest
 from ruamel.yaml import YAML
 from support import (
     ROOT,
+    command,
     read_csv,
     release_equal_models,
     repro,
@@ -28,8 +29,8 @@ from fewrank.ingest.dataset import read_dataset
 from fewrank.jobs.alarm import respond
 from fewrank.params import Params, load_params
 from fewrank.pipeline import dag
+from fewrank.pipeline.child_processes import end_with_children
 from fewrank.pipeline.create import upgrade_workspace
-from fewrank.pipeline.strays import end_with_children
 from fewrank.releases.registry import read_state
 from fewrank.stages import ingest
 from fewrank.stages.refresh import refresh
@@ -133,7 +134,11 @@ def test_what_an_earlier_version_stored_opens_whole(archive, tmp_path):
     workspace, expected = Workspace.at(tmp_path), read_json(tmp_path / "expected.json")
     own = workspace.params.read_text()
     if workspace.is_outdated:
-        assert "dvc.yaml.old" in upgrade_workspace(workspace)
+        (tmp_path / "flows/pipeline.py.old").write_text("kept by an earlier upgrade")
+        assert "flows/pipeline.py.old1" in upgrade_workspace(workspace)
+    assert (tmp_path / "dvc.yaml").read_text() == (ROOT / "dvc.yaml").read_text()
+    # Its flows must find every name that they import.
+    command(tmp_path / "flows", sys.executable, "-c", "import upkeep")
     assert workspace.params.read_text().startswith(own) and not workspace.is_outdated
     assert set(YAML().load(workspace.params)) == set(Params.model_fields)
     live = fewrank.open(tmp_path)
@@ -142,6 +147,8 @@ def test_what_an_earlier_version_stored_opens_whole(archive, tmp_path):
     with (workspace.raw / "documents.csv").open("a") as stream:
         stream.write("new,,A zeppelin crashed.,2031-01-01,,\n")
     refresh(workspace, load_params(workspace.params))
+    judged = read_csv(workspace.raw / "queries.csv")[0]["text"]
+    assert live.explain(judged)[0].grade.value
     assert [x.id for x in live.search("zeppelin", filters={"date": "2030.."})] == ["new"]
 
 

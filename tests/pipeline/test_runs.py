@@ -22,6 +22,7 @@ from fewrank.errors import ReleaseError, WorkspaceError
 from fewrank.pipeline import fingerprints
 from fewrank.pipeline.dag import only_run, stage_names
 from fewrank.releases.registry import read_state
+from fewrank.search.searcher import Searcher
 from fewrank.stages.artifacts import STAGES
 from fewrank.storage import read_json
 from fewrank.workspace import Workspace
@@ -32,16 +33,44 @@ def commit(workspace):
     command(workspace.root, "git", "commit", "--message", "Run")
 
 
-def test_the_flow_takes_its_stages_from_dvc_yaml(trained):
-    order = stage_names(trained)
+def test_the_flow_takes_its_stages_from_dvc_yaml(workspace):
+    order = stage_names(workspace)
     assert sorted(order) == sorted(STAGES) and order[:4] == list(STAGES[:4])
     assert order[-4:] == ["index", "ranker", "evaluate", "release"]
+    yaml, file = YAML(), workspace.root / "dvc.yaml"
+    graph = yaml.load(file)
+    graph["stages"] = {"announce": {"cmd": "true", "deps": ["artifacts/live"]}, **graph["stages"]}
+    yaml.dump(graph, file)
+    assert stage_names(workspace)[-2:] == ["release", "announce"]
 
 
-def test_no_training_stage_can_see_test_data():
+def test_no_training_stage_can_see_test_data(workspace, monkeypatch):
     stages = YAML().load(ROOT / "dvc.yaml")["stages"]
     for name in STAGES[STAGES.index("base") : STAGES.index("evaluate")]:
         assert not [d for d in stages[name]["deps"] if "test" in d or d.endswith(("data", "raw"))]
+    rows = read_csv(workspace.raw / "labels.csv")
+    rows = [row | {"split": "train" if number % 9 else "test"} for number, row in enumerate(rows)]
+    write_csv(
+        workspace.raw / "labels.csv",
+        [row | {"label": "secret"} if row["split"] == "test" else row for row in rows],
+    )
+    set_params(workspace, themes={"steps": 0}, retriever={"steps": 0})
+    run_stages(workspace, "ingest")
+    for file in [
+        *workspace.artifacts.glob("data/test_*"),
+        *workspace.artifacts.glob("data/grades*"),
+    ]:
+        file.unlink()
+    themes, signals = set(), Searcher.signals
+
+    def watched(searcher, shortlist):
+        themes.update(entry.theme for entry in shortlist.candidates.entries)
+        return signals(searcher, shortlist)
+
+    monkeypatch.setattr(Searcher, "signals", watched)
+    run_stages(workspace, *STAGES[STAGES.index("themes") : STAGES.index("evaluate")])
+    assert len(themes) == 12 and "secret" not in themes
+    assert "secret" in (workspace.artifacts / "data/documents.jsonl").read_text()
 
 
 def test_tuning_on_the_sample_is_kept_and_reaches_dvc_metrics_and_plots(trained):
@@ -78,6 +107,10 @@ def test_editing_code_changes_the_fingerprint_of_the_stages_that_use_it(tmp_path
     assert affected_by("training/loop.py") == ["themes", "retriever"]
     assert affected_by("evaluation/report.html") == ["evaluate"]
     assert affected_by("cli/query.py") == []
+    assert affected_by("training/retriever/__init__.py") == ["retriever"]
+    (package / "stages/base.py").write_text("import fewrank.cli.output")
+    fingerprints._imports.cache_clear()
+    assert affected_by("cli/output.py") == ["base"]
 
 
 def test_bad_data_stops_the_run_and_nothing_live_changes(workspace):

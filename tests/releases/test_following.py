@@ -19,11 +19,12 @@ from support import fewrank as fewrank_command
 import fewrank
 from fewrank import storage
 from fewrank.errors import BusyError, DataError
-from fewrank.ingest import resting
+from fewrank.ingest import unfinished
 from fewrank.judge.demonstrations import Demonstration, Evolution
 from fewrank.params import Params
 from fewrank.pipeline.dag import is_current
-from fewrank.releases import grades, registry, release, switching
+from fewrank.releases import registry, release, switching
+from fewrank.releases.index import grades
 from fewrank.releases.registry import read_state
 from fewrank.releases.switching import roll_back
 from fewrank.stages.refresh import refresh
@@ -61,7 +62,7 @@ def test_a_file_that_is_still_being_written_is_not_read(workspace, monkeypatch):
         stream.flush()
         with pytest.raises(BusyError, match=r"documents\.csv is still being written"):
             refresh(workspace, Params())
-    monkeypatch.setattr(resting, "QUIET_SECONDS", 5)
+    monkeypatch.setattr(unfinished, "QUIET_SECONDS", 5)
     writer = threading.Timer(1, append, [workspace, ", and the rest.,,,\n"])
     writer.start()
     with pytest.raises(BusyError):

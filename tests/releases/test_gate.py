@@ -8,7 +8,7 @@ from fewrank.evaluation.metrics import ndcg
 from fewrank.evaluation.unjudged import deciding_results
 from fewrank.params import Release
 from fewrank.records import Query
-from fewrank.releases.gate import Gain, passes, search_gain
+from fewrank.releases.gate.rule import Gain, passes, search_gain
 from fewrank.releases.registry import Record, State
 from fewrank.releases.switching import prune
 

@@ -19,7 +19,7 @@ import fewrank
 from fewrank.errors import StoreError
 from fewrank.jobs.erase import erase
 from fewrank.params import load_params
-from fewrank.releases import publishing
+from fewrank.releases.hosts import weaviate as hosts
 from fewrank.releases.registry import State, live_record, read_state
 from fewrank.releases.switching import roll_back
 from fewrank.stages.refresh import refresh
@@ -35,7 +35,7 @@ def published(weaviate, workspace):
     set_params(workspace, store="weaviate", release={"keep": 2})
     run_stages(workspace, "release")
     yield workspace
-    publishing.tidy(workspace, State())
+    hosts.WeaviateHost({}).tidy(workspace, State())
 
 
 def collection(workspace):
@@ -44,9 +44,7 @@ def collection(workspace):
 
 def own_collections(workspace):
     with connected() as client:
-        return {
-            x for x in client.collections.list_all() if x.startswith(publishing._prefix(workspace))
-        }
+        return {x for x in client.collections.list_all() if x.startswith(hosts._prefix(workspace))}
 
 
 def ids(results):
@@ -119,7 +117,7 @@ def test_searches_never_fail_through_promotion_rollback_and_a_killed_import(publ
         answers.append(ids(fewrank.open(published.root).search(QUERY)))
     assert len(own_collections(published)) == 2 and begun not in own_collections(published)
     with connected() as client:
-        alias = client.alias.get(alias_name=publishing._prefix(published) + "live")
+        alias = client.alias.get(alias_name=hosts._prefix(published) + "live")
     assert alias.collection == collection(published)
 
 
@@ -148,7 +146,7 @@ def test_a_copy_of_the_workspace_never_touches_the_original_collections(publishe
     refresh(copy, load_params(copy.params))
     assert collection(copy) not in before and own_collections(published) == before
     assert len(fewrank.open(published.root).search(QUERY, 1000)) == 240
-    publishing.tidy(copy, State())
+    hosts.WeaviateHost({}).tidy(copy, State())
 
 
 def test_a_vanished_collection_is_rebuilt_though_dvc_is_up_to_date(published):

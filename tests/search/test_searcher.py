@@ -5,7 +5,7 @@ from support import TEXTS, searcher_over
 
 from fewrank.records import Document, Query
 from fewrank.search.searcher import Recipe
-from fewrank.training.ranking import remembering
+from fewrank.training.ranker.selection import with_past_judgments
 
 FILLER = " ".join(f"The court heard submission {n} about costs." for n in range(1500))
 REJECTED = {f"n{n}": 0 for n in range(300)}
@@ -64,7 +64,7 @@ def test_any_text_is_a_query(searcher, query):
 
 def test_filters_hold_for_remembered_documents_too(searcher):
     past = [Query("q", "who pays the costs", {"d1": 1, "gone": 1}, group="g")]
-    recalling = remembering(searcher, past)
+    recalling = with_past_judgments(searcher, past)
     assert "d1" in recalling.shortlist("order on costs", {}).candidates.ids
     assert "d1" not in recalling.shortlist("order on costs", {"court": ["Low"]}).candidates.ids
 
@@ -74,7 +74,7 @@ def test_a_hidden_query_casts_exactly_no_vote(searcher):
         Query("q", "deposit kept by a landlord", {"d0": 2} | REJECTED, group="own"),
         Query("r", "x", {"gone": 1}),
     ]
-    recalling = remembering(searcher, past)
+    recalling = with_past_judgments(searcher, past)
     plain = set(searcher.signals(searcher.shortlist("deposit", {})))
     for hidden, votes in (("own", False), ("another", True)):
         signals = recalling.signals(recalling.shortlist("deposit", {}, {hidden}))

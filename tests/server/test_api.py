@@ -132,7 +132,7 @@ def test_another_address_needs_a_token_and_the_log_can_be_off(workspace):
     with serving(workspace, FEWRANK_TOKEN="s" * 16) as client:
         assert search(client).status_code == client.get("/metrics").status_code == 401
         client.headers["Authorization"] = "Bearer " + "s" * 16
-        assert search(client).json()
+        assert search(client).raise_for_status().json()
     assert QueryLog(workspace.logs, 1).asked(10) == []
 
 

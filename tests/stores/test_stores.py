@@ -72,6 +72,11 @@ def store(request, tmp_path_factory):
     return store
 
 
+def test_some_metadata_is_that_of_documents(store):
+    found = [each for each in store.some_metadata(50) if each]
+    assert 0 < len(found) <= 50 and {each["Área"] for each in found} <= set(AREAS)
+
+
 def numbers(entries):
     return {int(entry.id) for entry in entries}
 

@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 import torch
@@ -11,14 +13,14 @@ from fewrank.models.classifier import Head
 from fewrank.models.metadata import with_metadata
 from fewrank.models.whitening import unit
 from fewrank.records import Label, Prediction
-from fewrank.training.calibration import Trial, rehearsed_closeness
-from fewrank.training.classifier import fit_head
-from fewrank.training.columns import choose_columns
-from fewrank.training.filling import hallucinate
 from fewrank.training.finetuning import Learner, Prompt, fine_tune
-from fewrank.training.hallucinator import Hallucinator
-from fewrank.training.head import HeadRecipe, folds_of
-from fewrank.training.labelled import Labelled
+from fewrank.training.hallucination.generator import Hallucinator
+from fewrank.training.hallucination.thin_themes import hallucinate
+from fewrank.training.themes.calibration import Trial, out_of_fold_closeness
+from fewrank.training.themes.classifier import fit_head
+from fewrank.training.themes.columns import choose_columns
+from fewrank.training.themes.head import HeadRecipe, folds_of
+from fewrank.training.themes.labelled import Labelled
 from fewrank.training.whitening import fit_whitening
 
 RANDOM = np.random.default_rng(0)
@@ -63,7 +65,7 @@ def test_a_rehearsal_measures_only_texts_that_it_did_not_tune_on(count, rehearsa
         tuned.append(unseen)
         return np.where(unseen[:, None], around(numbers, 0.2), CENTRES[numbers])
 
-    closeness = rehearsed_closeness(tuned_without, np.eye(2, dtype=np.float32)[numbers])
+    closeness = out_of_fold_closeness(tuned_without, np.eye(2, dtype=np.float32)[numbers])
     assert len(tuned) == rehearsals and len(closeness) == 16 and max(closeness) < 0.9
 
 
@@ -104,12 +106,12 @@ def test_a_prefix_cannot_crowd_out_the_text_and_a_tag_in_text_stays_text(encoder
 
 
 def labels_told_by_desk():
-    """The desk tells the theme nine times in ten, and the text nothing."""
+    """The context tells the theme nine times in ten, and the text nothing."""
     return [
         Label(
             f"{TEXTS[n // 6 % 6]} {n}",
             "AB"[n % 2],
-            metadata={"desk": ["sport", "finance"][(n + (n < 8)) % 2], "code": "AB"[n % 2]},
+            metadata={"context": ["sport", "finance"][(n + (n < 8)) % 2], "code": "AB"[n % 2]},
         )
         for n in range(80)
     ]
@@ -119,28 +121,30 @@ def test_metadata_is_used_where_it_gains_but_never_where_it_gives_the_label_away
     labels = labels_told_by_desk()
     assert giveaway_columns(labels) == ["code"]
     labelled = Labelled.of(labels, "auto")
-    assert choose_columns(labelled, encoder, "auto", ["code"], seed=0)[0] == ["desk"]
+    assert choose_columns(labelled, encoder, "auto", ["code"], seed=0)[0] == ["context"]
     with pytest.raises(ParamsError, match="'dusk', which no label has"):
         choose_columns(labelled, encoder, ["dusk"], [], seed=0)
 
 
 def test_a_release_reads_metadata_and_gives_several_themes(tiny_model, tmp_path):
     workspace = quick_workspace(tmp_path / "w", tiny_model, sample=False)
-    set_params(workspace, themes={"metadata": ["desk"]}, hallucinate={"use": True, "fill_to": 50})
+    set_params(
+        workspace, themes={"metadata": ["context"]}, hallucinate={"use": True, "fill_to": 50}
+    )
     rows = [
-        {"text": x.text, "label": x.theme, "Desk": x.metadata["desk"]}
+        {"text": x.text, "label": x.theme, "ServerContext": x.metadata["context"]}
         for x in labels_told_by_desk()
     ]
     rows += [row | {"label": "housing"} for row in rows if "landlord" in row["text"]]
     write_csv(workspace.raw / "labels.csv", rows)
     run_stages(workspace)
     assert (workspace.artifacts / "hallucinated/vectors.npz").exists()
-    asked = [{"text": TEXTS[0], "desk": "sport"}, {"text": TEXTS[2], "desk": "finance"}]
+    asked = [{"text": TEXTS[0], "context": "sport"}, {"text": TEXTS[2], "context": "finance"}]
     write_csv(tmp_path / "asked.csv", asked)
     found = fewrank_json(workspace, "classify", "--file", tmp_path / "asked.csv")
     assert [sorted(each["labels"]) for each in found] == [["A", "housing"], ["B"]]
-    assert fewrank.open(workspace.root).classify(TEXTS[2], {"desk": "sport"})[0].label == "A"
-    assert "Metadata before the text (desk)" in (workspace.reports / "report.html").read_text()
+    assert fewrank.open(workspace.root).classify(TEXTS[2], {"context": "sport"})[0].label == "A"
+    assert "Metadata before the text (context)" in (workspace.reports / "report.html").read_text()
 
 
 def test_the_generator_learns_the_shape_of_a_class():
@@ -180,3 +184,11 @@ def test_a_learner_fits_real_and_hallucinated_examples(tiny_model, texts, prompt
     fine_tune(teacher, texts, classes, "noise", steps=30, learning_rate=1e-3)
     fine_tune(student, texts, classes, teacher=teacher, steps=30, learning_rate=1e-3)
     assert student.predict(texts) == classes
+    # The real batches are the same with any augmentation, so only its loss can set these apart.
+    learners = [copy.deepcopy(teacher) for _ in range(4)]
+    settings = [("none", None), ("none", None), ("noise", None), ("noise", student)]
+    for learner, (augmentation, labeller) in zip(learners, settings, strict=True):
+        fine_tune(learner, texts, classes, augmentation, labeller, steps=3)
+    frames = teacher.frames(texts)
+    plain, *others = (each(frames, each.embed(frames)) for each in learners)
+    assert [torch.equal(plain, each) for each in others] == [True, False, False]

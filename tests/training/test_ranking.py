@@ -1,61 +1,78 @@
+from dataclasses import replace
+
 import lightgbm
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as some
-from support import SEEDED, TEXTS
+from support import SEEDED, TEXTS, searcher_over
 
+import fewrank
 from fewrank.models.ranker import Ranker
-from fewrank.records import Passage, Query
-from fewrank.search.signals import EVIDENCE
-from fewrank.training.lessons import Lesson, closest_groups, ndcg_of, scored
-from fewrank.training.ranker import fit_ranker, out_of_fold_rankers
-from fewrank.training.ranking import Learned, choose_reranking
+from fewrank.records import Document, Passage, Query
+from fewrank.search.signals import SIGNALS
+from fewrank.training.ranker.examples import (
+    RankingExample,
+    closest_groups,
+    ndcg_of,
+    ranking_examples,
+    scored,
+)
+from fewrank.training.ranker.fitting import fit_ranker, out_of_fold_rankers
+from fewrank.training.ranker.selection import (
+    Fold,
+    RankerChoice,
+    choose_reranking,
+    learn_ranker,
+    with_past_judgments,
+)
+
+WORDS = "claim dispute appeal question ruling remedy"
 
 
-def lessons_where(relevant):
+def examples_where(relevant):
     """Sixty queries of random signals, in which `relevant` picks the relevant candidate."""
-    random, lessons = np.random.default_rng(0), []
+    random, examples = np.random.default_rng(0), []
     for number in range(60):
         names = ("fused", "coverage", "length")
         signals = dict(zip(names, random.random((3, 30), np.float32), strict=True))
         query = Query(str(number), "", {str(relevant(signals, random)): 1}, group=str(number))
-        lessons.append(Lesson(query, [str(n) for n in range(30)], [], signals))
-    return lessons
+        examples.append(RankingExample(query, [str(n) for n in range(30)], [], signals))
+    return examples
 
 
-def quality(lessons, trees):
-    return ndcg_of(lessons, scored(lessons, out_of_fold_rankers(lessons, trees, seed=0))).mean()
+def quality(examples, trees):
+    return ndcg_of(examples, scored(examples, out_of_fold_rankers(examples, trees, seed=0))).mean()
 
 
 def test_the_ranker_finds_the_signal_that_matters():
-    assert quality(lessons_where(lambda signals, _: signals["coverage"].argmax()), trees=0) > 0.9
+    assert quality(examples_where(lambda signals, _: signals["coverage"].argmax()), trees=0) > 0.9
 
 
 def test_trees_find_what_a_line_cannot():
-    lessons = lessons_where(lambda signals, _: abs(signals["length"] - 0.5).argmin())
-    assert quality(lessons, trees=60) > quality(lessons, trees=0) + 0.3
+    examples = examples_where(lambda signals, _: abs(signals["length"] - 0.5).argmin())
+    assert quality(examples, trees=60) > quality(examples, trees=0) + 0.3
 
 
 def test_out_of_fold_scores_cannot_learn_noise():
-    lessons = lessons_where(lambda _, random: random.integers(30))
-    ranker = fit_ranker(lessons, trees=200, seed=0)
-    fitted = ndcg_of(lessons, scored(lessons, [ranker] * len(lessons))).mean()
-    assert quality(lessons, trees=200) < 0.25 < fitted
+    examples = examples_where(lambda _, random: random.integers(30))
+    ranker = fit_ranker(examples, trees=200, seed=0)
+    fitted = ndcg_of(examples, scored(examples, [ranker] * len(examples))).mean()
+    assert quality(examples, trees=200) < 0.25 < fitted
 
 
 @settings(SEEDED, max_examples=12)
 @given(some.integers(0, 2**32 - 1), some.sampled_from([0, 30]))
 def test_evidence_in_a_documents_favour_never_lowers_it(seed, trees):
     """Even where the judgments say the opposite, as a few or careless ones can."""
-    random, names = np.random.default_rng(seed), [x for own in EVIDENCE.values() for x in own]
-    misleading, lessons = random.normal(size=len(names)), []
+    random, names = np.random.default_rng(seed), list(SIGNALS)
+    misleading, examples = random.normal(size=len(names)), []
     for number in range(25):
         table = random.random((len(names), 20), np.float32)
         query = Query(str(number), "", {str((misleading @ table).argmax()): 1})
         signals = dict(zip(names, table, strict=True))
-        lessons.append(Lesson(query, [str(n) for n in range(20)], [], signals))
-    ranker = fit_ranker(lessons, trees, seed=0)
+        examples.append(RankingExample(query, [str(n) for n in range(20)], [], signals))
+    ranker = fit_ranker(examples, trees, seed=0)
     for name in set(names) - {"length"}:
         for_it = np.linspace(0, 1, 20, dtype=np.float32) * (-1 if name == "votes_against" else 1)
         alike = {key: values[:1].repeat(20) for key, values in signals.items()}
@@ -63,7 +80,49 @@ def test_evidence_in_a_documents_favour_never_lowers_it(seed, trees):
         assert np.diff(scores).min() > -1e-5, name
 
 
-def test_a_harder_lesson_hides_the_two_queries_with_the_most_answers_in_common():
+def test_each_step_of_the_ranker_is_kept_only_where_it_gains(encoder, tmp_path):
+    """Families of queries share an answer that no word of theirs points to."""
+    documents = [Document(f"d{n}", f"Order {n} on costs.") for n in range(80)]
+    searcher = searcher_over(documents, encoder, tmp_path)
+    topics = ["bees", "timber", "wages", "damp", "tenders", "privacy"]
+    asked = [(f"{x} {y}", n) for n, x in enumerate(topics) for y in [*WORDS.split(), "again"]]
+
+    def kept(answer):
+        queries = [
+            Query(x, x, {f"d{answer(at, n)}": 1}, group=x) for at, (x, n) in enumerate(asked)
+        ]
+        choice = learn_ranker([Fold(searcher, queries)], queries, relevant_grade=1, seed=0)
+        assert choice.uses_memory == choice.steps[1].kept
+        return choice.uses_memory, choice.ranker is not None
+
+    assert kept(lambda _, family: family) == (True, True)
+    assert not kept(lambda at, _: at)[0]
+
+
+def test_a_training_query_never_sees_its_own_judgments_or_its_groups(encoder, tmp_path):
+    searcher = searcher_over([Document(str(n), x) for n, x in enumerate(TEXTS)], encoder, tmp_path)
+    own = [Query("a", "kept deposit", {"0": 1}, group="g"), Query("b", "bond", {"0": 1}, group="g")]
+    for group, votes in (("g", False), ("other", True)):
+        past = [own[0], replace(own[1], group=group)]
+        [example] = ranking_examples(with_past_judgments(searcher, past), own[:1], {})
+        assert example.signals["ever_relevant"].any() == votes
+
+
+def test_every_signal_is_declared_and_counts_when_serving(trained):
+    searcher = fewrank.open(trained.root).current().searcher
+    searcher = with_past_judgments(searcher, [Query("q", "deposit", {"C-0080": 1})])
+    signals = searcher.signals(searcher.shortlist("worn carpets", {}))
+    assert set(signals) == set(SIGNALS)
+    no_trees = fit_ranker(examples_where(lambda *_: 0), 0, seed=0)
+    ranker = replace(no_trees, signals=list(signals), weights=np.ones(len(signals), np.float32))
+    served = replace(searcher, ranker=ranker, grades=None).search("worn carpets", 5)
+    expected = sum(signals.values())
+    assert [x.score for x in served] == pytest.approx(
+        np.sort(expected - expected.mean())[::-1][:5], abs=1e-4
+    )
+
+
+def test_a_harder_example_hides_the_two_queries_with_the_most_answers_in_common():
     answers = {"own": "abc", "wide": "abcdefghij", "near": "ab", "half": "cx", "none": "z"}
     past = [Query(name, "", dict.fromkeys(keys, 1), group=name) for name, keys in answers.items()]
     assert closest_groups(past[::4], past, 1) == {"own": {"near", "wide"}, "none": set()}
@@ -72,20 +131,22 @@ def test_a_harder_lesson_hides_the_two_queries_with_the_most_answers_in_common()
 def test_a_saved_ranker_scores_as_lightgbm_does(tmp_path, monkeypatch):
     boosters, train = [], lightgbm.train
     monkeypatch.setattr(lightgbm, "train", lambda *a: boosters.append(train(*a)) or boosters[0])
-    lessons = lessons_where(lambda signals, _: abs(signals["length"] - 0.5).argmin())
-    fit_ranker(lessons, trees=40, seed=0).save(tmp_path / "ranker.npz")
-    ranker, table = Ranker.load(tmp_path / "ranker.npz"), np.c_[*lessons[0].signals.values()]
+    examples = examples_where(lambda signals, _: abs(signals["length"] - 0.5).argmin())
+    fit_ranker(examples, trees=40, seed=0).save(tmp_path / "ranker.npz")
+    ranker, table = Ranker.load(tmp_path / "ranker.npz"), np.c_[*examples[0].signals.values()]
     expected = boosters[0].predict(table) + table @ ranker.weights
-    found = ranker.contributions(lessons[0].signals).sum(axis=1)
+    found = ranker.contributions(examples[0].signals).sum(axis=1)
     assert found == pytest.approx(expected - expected.mean(), abs=1e-4)
 
 
 @pytest.mark.parametrize(("first_stage_is_right", "depth"), [(True, 0), (False, 6)])
 def test_the_reranker_is_used_only_where_it_gains(reranker, first_stage_is_right, depth):
     ids, passages = [str(n) for n in range(6)], [Passage(text) for text in TEXTS]
-    lessons = [Lesson(Query(k, TEXTS[int(k)][:30], {k: 1}), ids, passages, {}) for k in ids]
+    examples = [
+        RankingExample(Query(k, TEXTS[int(k)][:30], {k: 1}), ids, passages, {}) for k in ids
+    ]
     scores = list(np.eye(6, dtype=np.float32) * (1 if first_stage_is_right else -1))
     recipe, step = choose_reranking(
-        Learned(None, False, lessons, scores, []), reranker, max_depth=6
+        RankerChoice(None, False, examples, scores, []), reranker, max_depth=6
     )
     assert (recipe.rerank_depth, step.kept) == (depth, depth > 0)

@@ -8,8 +8,9 @@ from support import TEXTS, searcher_over
 
 from fewrank.records import Document, Query
 from fewrank.training.loop import average, contrastive_loss
-from fewrank.training.mining import mine
-from fewrank.training.retriever import batches, held_out_folds, tune_on_queries
+from fewrank.training.retriever.folds import held_out_folds
+from fewrank.training.retriever.mining import mine
+from fewrank.training.retriever.tuning import batches, tune_on_queries
 from fewrank.training.trainable import load_encoder
 
 DOCUMENTS = [

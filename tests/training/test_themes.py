@@ -7,9 +7,9 @@ from fewrank.ingest.dataset import read_dataset
 from fewrank.models.classifier import Head
 from fewrank.params import Params, Themes
 from fewrank.records import Label
-from fewrank.training.head import HeadRecipe, names_describe_themes, with_best_strength
-from fewrank.training.pairs import sample_pairs, tune_on_pairs
-from fewrank.training.themes import tune_on_themes, tuned_copy
+from fewrank.training.themes.head import HeadRecipe, names_describe_themes, with_best_strength
+from fewrank.training.themes.pairs import sample_pairs, tune_on_pairs
+from fewrank.training.themes.tuning import tune_on_themes, tuned_copy
 from fewrank.training.trainable import load_encoder
 
 

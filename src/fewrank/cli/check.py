@@ -25,11 +25,11 @@ def check(folder: Path, as_json: bool) -> None:
     if as_json:
         print_json(summary | {"bad_rows": [vars(row) for row in bad_rows]})
     else:
-        for account in dataset.accounts:
-            files = ", ".join(account.files) or "no file"
+        for tally in dataset.tallies:
+            files = ", ".join(tally.files) or "no file"
             print_line(
-                f"{account.table.name:<10} {account.usable:>8} usable, "
-                f"{len(account.bad)} set aside ({files})"
+                f"{tally.table.name:<10} {tally.usable:>8} usable, "
+                f"{len(tally.bad)} set aside ({files})"
             )
         splits = ", ".join(f"{n} {split}" for split, n in summary["judged_queries"].items())
         print_line(f"Language: {summary['language']}. Themes: {summary['themes']}.")

@@ -47,15 +47,16 @@ def run(folder: Path, allow_deletions: bool) -> None:
         # Ctrl-C ends the temporary server too, and Prefect would keep trying to tell it so.
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, lambda number, _: os._exit(128 + number))
-    with only_run(workspace):
-        first, *others = stage_names(workspace)
-        reproduce(workspace, first)
-        # Prefect's temporary server takes ten seconds to start, and would record nothing.
-        idle = temporary and is_current(workspace, *others)
     os.environ.setdefault("PREFECT_LOGGING_LEVEL", "CRITICAL")
     os.environ["PREFECT_SERVER_EPHEMERAL_ENABLED"] = str(temporary)
     os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "120")
-    ran = [] if idle else _flows(workspace, "pipeline")["pipeline"](str(workspace.root))
+    with only_run(workspace):
+        first, *others = stage_names(workspace)
+        reproduce(workspace, first)
+        ran = []
+        # Prefect's temporary server takes ten seconds to start, and would record nothing.
+        if not (temporary and is_current(workspace, *others)):
+            ran = _flows(workspace, "pipeline")["pipeline"](str(workspace.root), begun=True)
     verdict = read_json(workspace.verdict)
     print_line(verdict["message"] if "release" in ran else "Nothing changed.")
     print_line(f"Live release: {verdict['live']}")
@@ -89,13 +90,13 @@ def schedule(folder: Path, port: int) -> None:
 def _prepared(folder: Path) -> Workspace:
     """The workspace, up to date and with valid parameters, for a command that starts others."""
     from fewrank.params import load_params
+    from fewrank.pipeline.child_processes import end_children_with_this_process
     from fewrank.pipeline.create import upgrade_workspace
-    from fewrank.pipeline.strays import end_children_with_this_process
 
     workspace = Workspace.at(folder)
     load_params(workspace.params)
     if workspace.is_outdated:
-        kept = ", ".join(upgrade_workspace(workspace))
+        kept = ", ".join(upgrade_workspace(workspace)) or "no file"
         click.echo(
             f"Upgraded the workspace. Carry over any edits of your own from: {kept}", err=True
         )
@@ -122,7 +123,7 @@ def stage(folder: Path, name: str) -> None:
 
     try:
         workspace = Workspace.at(folder)
-        if workspace.is_outdated:
+        if workspace.has_outdated_stages:
             raise WorkspaceError(
                 "This workspace is an earlier fewrank's. `fewrank run` upgrades it."
             )

@@ -26,8 +26,10 @@ def paired_difference(new: ArrayLike, old: ArrayLike) -> Difference:
         return Difference(0.0, 0.0, 0.0)
     if len(gains) < 2:
         return Difference(mean, -1.0, 1.0)
+    if np.ptp(gains) < 1e-9:
+        return Difference(mean, mean, mean)
     # Imported late, since every stage loads this module and most never come here.
-    from scipy.special import stdtrit
+    from scipy.stats import ttest_1samp
 
-    margin = float(stdtrit(len(gains) - 1, 0.975) * gains.std(ddof=1) / len(gains) ** 0.5)
-    return Difference(mean, max(-1.0, mean - margin), min(1.0, mean + margin))
+    low, high = ttest_1samp(gains, 0).confidence_interval()
+    return Difference(mean, max(-1.0, float(low)), min(1.0, float(high)))

@@ -39,7 +39,7 @@ class SystemScores:
 
 
 @dataclass(frozen=True)
-class Mover:
+class QueryChange:
     """A query, with its nDCG@10 under two systems, or at two times."""
 
     text: str
@@ -52,8 +52,8 @@ class Findings:
     systems: list[SystemScores]
     best_untuned: str
     queries: int
-    gained: list[Mover]
-    lost: list[Mover]
+    gained: list[QueryChange]
+    lost: list[QueryChange]
 
     def figures(self) -> dict[str, dict[str, float]]:
         """Each system's figures by name."""
@@ -94,10 +94,10 @@ def compare(
 
 def movers(
     queries: Sequence[Query], before: Iterable[float], after: Iterable[float]
-) -> tuple[list[Mover], list[Mover]]:
+) -> tuple[list[QueryChange], list[QueryChange]]:
     """The queries that gained most, and those that lost most."""
     ordered = sorted(
-        map(Mover, (query.text for query in queries), before, after),
+        map(QueryChange, (query.text for query in queries), before, after),
         key=lambda mover: mover.after - mover.before,
     )
     gained = [mover for mover in ordered[::-1][:_MOVERS] if mover.after > mover.before]

@@ -28,7 +28,7 @@ class Step:
     evidence: str
 
 
-def weigh(
+def validate_step(
     name: str, new: NDArray[np.float64], old: NDArray[np.float64], at_least: float = 0.0
 ) -> Step:
     """Keep a step whose validation nDCG@10 is higher by `at_least` and by half a standard error."""
@@ -37,7 +37,7 @@ def weigh(
     return Step(name, kept, f"nDCG@10 {_change(new, old)} validation queries")
 
 
-def weigh_for_themes(name: str, new: NDArray[np.bool_], old: NDArray[np.bool_]) -> Step:
+def validate_theme_step(name: str, new: NDArray[np.bool_], old: NDArray[np.bool_]) -> Step:
     """Keep a step that classifies more labels rightly, by a whole standard error.
 
     The bar is higher than for search because these steps are tried on the untuned encoder.

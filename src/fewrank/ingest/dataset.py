@@ -1,4 +1,4 @@
-"""Builds the records that the pipeline works on, and an account of what was read."""
+"""Builds the records that the pipeline works on, and a tally of what was read."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from fewrank.errors import DataError
 from fewrank.ingest.dates import DateReader
 from fewrank.ingest.documents import Documents
 from fewrank.ingest.files import list_raw
-from fewrank.ingest.frames import Account, BadRow
+from fewrank.ingest.frames import BadRow, TableTally
 from fewrank.ingest.judged import ListedQuery, graded_queries, replaced_grades, split_queries
 from fewrank.ingest.labels import read_labels
 from fewrank.ingest.language import SAMPLE_TEXTS, Language, choose_language
@@ -35,19 +35,26 @@ class Dataset:
     sides: dict[str, Split]
     collected: dict[str, int]
     language: Language | None
-    accounts: list[Account]
+    tallies: list[TableTally]
     unread: dict[str, str]
     notes: list[str]
     problems: list[str]
 
     @property
     def bad_rows(self) -> list[BadRow]:
-        return sorted(row for account in self.accounts for row in account.bad)
+        return sorted(row for tally in self.tallies for row in tally.bad)
+
+    def training_themes(self) -> dict[str, str]:
+        """The documents' themes by id, where a training label gave them."""
+        documents, trained = self.documents, {x.text for x in self.labels if x.split != "test"}
+        return {
+            k: x for k, x in sorted(documents.themes.items()) if documents.labelled[k] in trained
+        }
 
     def summary(self) -> dict[str, Any]:
         return {
             "language": self.language.code if self.language else None,
-            **{account.table.name: account.usable for account in self.accounts},
+            **{tally.table.name: tally.usable for tally in self.tallies},
             "themes": len({label.theme for label in self.labels}),
             "judged_queries": {
                 split: sum(query.split == split for query in self.queries)
@@ -55,7 +62,7 @@ class Dataset:
             },
             "collected": self.collected,
             "metadata": sorted(self.documents.metadata_names),
-            "files": [name for account in self.accounts for name in account.files],
+            "files": [name for tally in self.tallies for name in tally.files],
             "unread_files": self.unread,
             "notes": self.notes,
             "problems": self.problems,
@@ -71,19 +78,19 @@ def read_dataset(
     once_served: Callable[[set[str]], set[str]] = lambda _: set(),
 ) -> Dataset:
     """`served` are the live documents. `once_served` picks the ids that have been a document's."""
-    collected, (accounts, unread) = collected or Collected(), _accounts(raw, params)
+    collected, (tallies, unread) = collected or Collected(), _tallies(raw, params)
     notes = _unread_notes(unread)
-    documents, labels = _documents_and_labels(raw, params, collected, accounts, notes, served)
-    listed = _listed(raw, accounts, documents, notes)
-    notes += [note for account in accounts for note in account.notes]
+    documents, labels = _documents_and_labels(raw, params, collected, tallies, notes, served)
+    listed = _listed(raw, tallies, documents, notes)
+    notes += [note for tally in tallies for note in tally.notes]
     present = _of_present_documents(collected, documents)
     queries, sides = split_queries(listed, present, placed or {}, params.ingest.test_share, notes)
-    if unknown := {key for account in accounts for key in account.unknown_documents}:
+    if unknown := {key for tally in tallies for key in tally.unknown_documents}:
         deleted = once_served(unknown)
-        for account in accounts:
-            account.excused = sum(key in deleted for key in account.unknown_documents)
-    problems = [text for each in accounts if (text := each.refusal(params.ingest.max_bad_share))]
-    problems += _untrainable(labels, queries if accounts[3].usable else [], params.relevant_grade)
+        for tally in tallies:
+            tally.excused = sum(key in deleted for key in tally.unknown_documents)
+    problems = [text for each in tallies if (text := each.refusal(params.ingest.max_bad_share))]
+    problems += _untrainable(labels, queries if tallies[3].usable else [], params.relevant_grade)
     texts = [each.text for each in documents.sample(SAMPLE_TEXTS)] or [x.text for x in labels]
     language = choose_language(params.language, texts) if texts else None
     counts = {
@@ -100,7 +107,7 @@ def read_dataset(
         sides,
         counts,
         language,
-        accounts,
+        tallies,
         unread,
         notes,
         problems,
@@ -119,32 +126,32 @@ def read_searched(
 
     Faults in the judgments do not stop this. The `standing` grades then take their place.
     """
-    accounts, unread = _accounts(raw, params)
-    documents, _ = _documents_and_labels(raw, params, collected, accounts, [], served)
-    if problem := accounts[0].refusal(params.ingest.max_bad_share):
+    tallies, unread = _tallies(raw, params)
+    documents, _ = _documents_and_labels(raw, params, collected, tallies, [], served)
+    if problem := tallies[0].refusal(params.ingest.max_bad_share):
         raise DataError(f"{problem} `fewrank check` lists the bad rows.")
-    notes += _unread_notes(unread) + accounts[0].notes
+    notes += _unread_notes(unread) + tallies[0].notes
     try:
-        listed = _listed(raw, accounts, documents, [])
+        listed = _listed(raw, tallies, documents, [])
     except DataError as error:
         notes.append(f"The judgments cannot be read, so the earlier ones stand. {error}")
         listed = [ListedQuery(each.text, each.text, None, each.grades) for each in standing]
     notes += [
         f"{len(x.bad)} rows of {x.table.name} were set aside. `fewrank check` lists them."
-        for x in accounts
+        for x in tallies
         if x.bad
     ]
     return documents, graded_queries(listed, _of_present_documents(collected, documents))
 
 
 def _listed(
-    raw: Path, accounts: list[Account], documents: Documents, notes: list[str]
+    raw: Path, tallies: list[TableTally], documents: Documents, notes: list[str]
 ) -> list[ListedQuery]:
-    rows = screen_queries(raw, accounts[2])
-    return listed_queries(rows, screen_judgments(raw, accounts[3], rows, documents), notes)
+    rows = screen_queries(raw, tallies[2])
+    return listed_queries(rows, screen_judgments(raw, tallies[3], rows, documents), notes)
 
 
-def _accounts(raw: Path, params: Params) -> tuple[list[Account], dict[str, str]]:
+def _tallies(raw: Path, params: Params) -> tuple[list[TableTally], dict[str, str]]:
     """One for each table, and for each file that holds none, why not."""
     columns = {str(name): headings for name, headings in params.ingest.columns.items()}
     listing = list_raw(raw)
@@ -152,11 +159,11 @@ def _accounts(raw: Path, params: Params) -> tuple[list[Account], dict[str, str]]
     def name(file: Path) -> str:
         return file.relative_to(raw).as_posix()
 
-    accounts = [
-        Account(x.with_headings(columns.get(x.name, {})), [*map(name, listing.tables[x.name])])
+    tallies = [
+        TableTally(x.with_headings(columns.get(x.name, {})), [*map(name, listing.tables[x.name])])
         for x in TABLES
     ]
-    return accounts, {name(file): reason for file, reason in listing.unread.items()}
+    return tallies, {name(file): reason for file, reason in listing.unread.items()}
 
 
 def _unread_notes(unread: Mapping[str, str]) -> list[str]:
@@ -167,14 +174,14 @@ def _documents_and_labels(
     raw: Path,
     params: Params,
     collected: Collected,
-    accounts: list[Account],
+    tallies: list[TableTally],
     notes: list[str],
     served: Iterable[Document],
 ) -> tuple[Documents, list[Label]]:
     dates = DateReader(params.ingest.day_first), DateReader(params.ingest.day_first)
-    documents = Documents(raw, accounts[0], dates[0], served)
-    labels = read_labels(raw, accounts[1], documents, collected.themes, dates[1], notes)
-    if not accounts[0].files and not accounts[1].files:
+    documents = Documents(raw, tallies[0], dates[0], served)
+    labels = read_labels(raw, tallies[1], documents, collected.themes, dates[1], notes)
+    if not tallies[0].files and not tallies[1].files:
         raise DataError(f"{raw} holds no documents or labels. Add documents.csv (id, text).")
     if unreadable := dates[0].unreadable or dates[1].unreadable:
         notes.append(f"Dates such as {unreadable[:40]!r} stay as written, and are in no range.")

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from fewrank.ingest.dates import DateReader
-from fewrank.ingest.frames import FILE, LINE, Account, BadRow, metadata_of, shards
+from fewrank.ingest.frames import FILE, LINE, BadRow, TableTally, metadata_of, shards
 from fewrank.ingest.validation import present
 from fewrank.records import Document
 
@@ -21,21 +21,23 @@ GROUP BY id HAVING count(DISTINCT text) > 1 OR count(DISTINCT metadata) > 1;
 
 
 class Documents:
-    """The usable documents, in the order of their ids. `themes` is for the caller to fill.
+    """The usable documents, in the order of their ids. The caller fills `themes`, and
+    `labelled` with the text of the label that gave each.
 
     A document with no good row keeps its version among the `served` ones, which are read only then.
     """
 
     def __init__(
-        self, raw: Path, account: Account, dates: DateReader, served: Iterable[Document] = ()
+        self, raw: Path, tally: TableTally, dates: DateReader, served: Iterable[Document] = ()
     ) -> None:
         self.themes: dict[str, str] = {}
+        self.labelled: dict[str, str] = {}
         self.metadata_names: set[str] = set()
         self._dates, self._rows = dates, sqlite3.connect("")
         self._rows.execute("CREATE TABLE rows (id TEXT, text TEXT, metadata TEXT, file, line)")
-        for shard in shards(raw, account):
-            rows = account.keep(shard, IDENTIFIED_TEXT_RULES)
-            account.faulty_ids.update(shard["id"].drop(rows.index).dropna())
+        for shard in shards(raw, tally):
+            rows = tally.keep(shard, IDENTIFIED_TEXT_RULES)
+            tally.faulty_ids.update(shard["id"].drop(rows.index).dropna())
             dates.learn(rows["date"].dropna().unique())
             filled = rows.columns[rows.notna().any()]
             self.metadata_names.update(filled.difference(["id", "text", FILE, LINE]))
@@ -47,19 +49,19 @@ class Documents:
         self._rows.executescript(_CONFLICTS)
         conflicting = self._rows.execute("SELECT id, file, line FROM rows WHERE id IN conflicts")
         for key, file, line in conflicting.fetchall():
-            account.bad.append(BadRow(file, line, CONFLICT))
-            account.faulty_ids.add(key)
+            tally.bad.append(BadRow(file, line, CONFLICT))
+            tally.faulty_ids.add(key)
         self._rows.execute("DELETE FROM rows WHERE id IN conflicts")
-        [(account.usable,)] = self._rows.execute("SELECT count(DISTINCT id) FROM rows")
-        self._count = account.usable + self._keep_last_good(served, account)
+        [(tally.usable,)] = self._rows.execute("SELECT count(DISTINCT id) FROM rows")
+        self._count = tally.usable + self._keep_last_good(served, tally)
 
-    def _keep_last_good(self, served: Iterable[Document], account: Account) -> int:
-        lost = account.faulty_ids.difference(self.named(account.faulty_ids), [""])
+    def _keep_last_good(self, served: Iterable[Document], tally: TableTally) -> int:
+        lost = tally.faulty_ids.difference(self.named(tally.faulty_ids), [""])
         kept = [document for document in (served if lost else ()) if document.id in lost]
         cells = ((each.id, each.text, json.dumps(each.metadata)) for each in kept)
         self._rows.executemany("INSERT INTO rows VALUES (?, ?, ?, NULL, NULL)", cells)
         if kept:
-            account.notes.append(
+            tally.notes.append(
                 f"{len(kept)} documents, such as {kept[0].id}, keep their last good version, as "
                 "their rows are bad or conflict."
             )

@@ -58,7 +58,7 @@ def files_digest(raw: Path, collected: Path) -> str:
     return digest(*files, *files_under(collected), salt=repr(names))
 
 
-def teaching_digest(raw: Path, collected: Path) -> str:
+def labels_and_judgments_digest(raw: Path, collected: Path) -> str:
     """Labels and judgments as they were written. Their records also change when a document goes."""
     tables = list_raw(raw).tables
     files = [file for table in (LABELS, QUERIES, JUDGMENTS) for file in tables[table.name]]

@@ -1,4 +1,4 @@
-"""Loads a table as frames of tidy text, and keeps account of the rows that are set aside."""
+"""Loads a table as frames of tidy text, and keeps a tally of the rows that are set aside."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ class BadRow:
 
 
 @dataclass
-class Account:
+class TableTally:
     """What became of one table's rows. `faulty_ids` are those of rows that could not be read.
 
     `unknown_documents` has an id for each row that names no document. As many as are `excused`
@@ -65,16 +65,16 @@ class Account:
         return None
 
 
-def shards(raw: Path, account: Account) -> Iterator[pd.DataFrame]:
+def shards(raw: Path, tally: TableTally) -> Iterator[pd.DataFrame]:
     """The table's rows, some thousands at a time. Empty cells are missing values."""
-    table = account.table
-    for name in account.files:
+    table = tally.table
+    for name in tally.files:
         seen, notes = set[str](), Counter[str]()
         for rows in weighed_batches(read_rows(raw / name, table, notes), _size, _SHARD_CHARACTERS):
-            account.read += len(rows)
+            tally.read += len(rows)
             faults = [(line, row) for line, row in rows if isinstance(row, Fault)]
-            account.bad += [BadRow(name, line, fault.reason) for line, fault in faults]
-            account.faulty_ids.update(fault.id for _, fault in faults)
+            tally.bad += [BadRow(name, line, fault.reason) for line, fault in faults]
+            tally.faulty_ids.update(fault.id for _, fault in faults)
             records = [row for _, row in rows if isinstance(row, dict)]
             seen.update(*records)
             if len(seen) > MAX_COLUMNS:
@@ -84,7 +84,7 @@ def shards(raw: Path, account: Account) -> Iterator[pd.DataFrame]:
                 frame["split"] = frame["split"].fillna(split)
             lines = [line for line, row in rows if isinstance(row, dict)]
             yield frame.assign(**{FILE: name, LINE: lines})
-        account.notes += [f"{name}: {x.replace('{n}', str(n))}." for x, n in notes.items()]
+        tally.notes += [f"{name}: {x.replace('{n}', str(n))}." for x, n in notes.items()]
         missing = table.missing(seen)
         if table.name == LABELS.name and seen.isdisjoint(["id", "text"]):
             missing.append("text")
@@ -106,9 +106,9 @@ def _size(row: Row) -> int:
     return _ROW_CHARACTERS + (sum(map(len, cells.values())) if isinstance(cells, dict) else 0)
 
 
-def whole(raw: Path, account: Account) -> pd.DataFrame:
-    blank = _tidy(pd.DataFrame(), account.table).assign(**{FILE: "", LINE: 0})
-    return pd.concat(list(shards(raw, account)) or [blank], ignore_index=True)
+def whole(raw: Path, tally: TableTally) -> pd.DataFrame:
+    blank = _tidy(pd.DataFrame(), tally.table).assign(**{FILE: "", LINE: 0})
+    return pd.concat(list(shards(raw, tally)) or [blank], ignore_index=True)
 
 
 def metadata_of(rows: pd.DataFrame, *others: str) -> list[dict[str, str]]:
@@ -123,8 +123,7 @@ def _tidy(frame: pd.DataFrame, table: Table) -> pd.DataFrame:
     columns = dict.fromkeys([*table.required, *table.optional, *filter(None, frame.columns)])
     frame = frame.reindex(columns=list(columns)).astype("str")
     for column in columns:
-        # Fixed-width exports pad with NUL.
-        cells = frame[column].str.rstrip("\0").str.strip()
+        cells = frame[column].str.strip()
         if column not in ("id", "query_id", "document_id"):
             cells = cells.str.normalize("NFC")
         if column == "split" and column in table.optional:

@@ -11,7 +11,7 @@ import pandas as pd
 from fewrank.evaluation.leaks import giveaway_columns
 from fewrank.ingest.dates import DateReader, is_iso
 from fewrank.ingest.documents import Documents
-from fewrank.ingest.frames import Account, metadata_of, whole
+from fewrank.ingest.frames import TableTally, metadata_of, whole
 from fewrank.ingest.splits import SPLIT_NAMES, SPLIT_RULE
 from fewrank.ingest.validation import present
 from fewrank.records import Document, Label, plain_text
@@ -30,21 +30,21 @@ _RULES = [
 
 def read_labels(
     raw: Path,
-    account: Account,
+    tally: TableTally,
     documents: Documents,
     corrected: Mapping[str, str],
     dates: DateReader,
     notes: list[str],
 ) -> list[Label]:
     """Also gives `documents` their themes. A `corrected` theme replaces its document's labels."""
-    rows = whole(raw, account)
+    rows = whole(raw, tally)
     named = documents.named({*rows["id"].dropna(), *corrected})
     rows["id"] = _ids_of_own_documents(rows, named, notes)
     rows["text"] = rows["text"].fillna(rows["id"].map({k: x.text for k, x in named.items()}))
-    account.unknown_documents = rows["id"][rows["text"].isna()].dropna().tolist()
-    rows = account.keep(rows, _RULES)
+    tally.unknown_documents = rows["id"][rows["text"].isna()].dropna().tolist()
+    rows = tally.keep(rows, _RULES)
     rows = _one_theme_a_row(rows, notes)
-    account.usable = len(rows)
+    tally.usable = len(rows)
     splits = dict(zip(rows["id"], rows["split"], strict=True))
     corrections = pd.DataFrame(
         [(k, named[k].text, theme, splits.get(k)) for k, theme in corrected.items() if k in named],
@@ -57,6 +57,7 @@ def read_labels(
     rows = rows[~rows["id"].isin(corrections["id"]) | rows.index.isin(["page"], level=0)]
     first = rows.dropna(subset="id").drop_duplicates("id")
     documents.themes = dict(zip(first["id"], first["label"], strict=True))
+    documents.labelled = dict(zip(first["id"], first["text"], strict=True))
 
     dates.learn(rows["date"].dropna().unique())
     dates.settle("labels")

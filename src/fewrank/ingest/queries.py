@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from fewrank.ingest.documents import CONFLICT, IDENTIFIED_TEXT_RULES, Documents
-from fewrank.ingest.frames import FILE, LINE, Account, whole
+from fewrank.ingest.frames import FILE, LINE, TableTally, whole
 from fewrank.ingest.judged import ListedQuery
 from fewrank.ingest.splits import SPLIT_NAMES, SPLIT_RULE
 from fewrank.ingest.validation import at_most, present, unique
@@ -21,22 +21,22 @@ _JUDGMENT_RULES = [
 ]
 
 
-def screen_queries(raw: Path, account: Account) -> pd.DataFrame:
-    rows = account.keep(whole(raw, account), [*IDENTIFIED_TEXT_RULES, SPLIT_RULE])
+def screen_queries(raw: Path, tally: TableTally) -> pd.DataFrame:
+    rows = tally.keep(whole(raw, tally), [*IDENTIFIED_TEXT_RULES, SPLIT_RULE])
     rows = rows.drop_duplicates(rows.columns.difference([FILE, LINE]))
-    rows = account.keep(rows, [unique("id", CONFLICT)])
-    account.usable = len(rows)
+    rows = tally.keep(rows, [unique("id", CONFLICT)])
+    tally.usable = len(rows)
     return rows
 
 
 def screen_judgments(
-    raw: Path, account: Account, queries: pd.DataFrame, documents: Documents
+    raw: Path, tally: TableTally, queries: pd.DataFrame, documents: Documents
 ) -> pd.DataFrame:
-    rows = whole(raw, account)
+    rows = whole(raw, tally)
     # Looked up here, since a set of a million ids is too slow as an expectation.
     known = documents.named(rows["document_id"].dropna().unique())
     rows[" document"] = rows["document_id"].where(rows["document_id"].isin(known))
-    account.unknown_documents = rows["document_id"][rows[" document"].isna()].dropna().tolist()
+    tally.unknown_documents = rows["document_id"][rows[" document"].isna()].dropna().tolist()
     ids = dict(zip(map(query_key, queries["text"]), queries["id"], strict=True))
     ids |= {query_key(key): key for key in queries["id"] if query_key(key) not in ids}
     by_text = {
@@ -47,8 +47,8 @@ def screen_judgments(
     rows[" query"] = rows["query_id"].where(named)
     grades = rows["grade"].str.normalize("NFKC").str.replace(",", ".")
     rows["grade"] = pd.to_numeric(grades, errors="coerce").clip(lower=0)
-    rows = account.keep(rows, _JUDGMENT_RULES)
-    account.usable = len(rows)
+    rows = tally.keep(rows, _JUDGMENT_RULES)
+    tally.usable = len(rows)
     return rows
 
 

@@ -26,8 +26,16 @@ _READERS = _TEXT_READERS | {".parquet": read_parquet, ".xlsx": read_workbook}
 
 def read_rows(path: Path, table: Table, notes: Counter[str] | None = None) -> Iterator[Row]:
     source = Source(path, table, Counter() if notes is None else notes)
-    rows = _reader(source)(source)
+    rows = map(_without_padding, _reader(source)(source))
     return single_labels(rows, source) if table.name == LABELS.name else rows
+
+
+def _without_padding(row: Row) -> Row:
+    """Fixed-width exports pad with NUL."""
+    line, cells = row
+    if isinstance(cells, dict) and "\0" in "".join(cells.values()):
+        return line, {name: cell.rstrip("\0") for name, cell in cells.items()}
+    return row
 
 
 def _reader(source: Source) -> Callable[[Source], Iterator[Row]]:

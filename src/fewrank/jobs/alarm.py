@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import httpx
 
 from fewrank.errors import ParamsError, PassingError
-from fewrank.ingest.files import teaching_digest
+from fewrank.ingest.files import labels_and_judgments_digest
 from fewrank.params import Params
 from fewrank.storage import read_json_or, write_json
 from fewrank.workspace import Workspace
@@ -33,7 +33,7 @@ class Response:
 
 def respond(workspace: Workspace, params: Params, drifted: int) -> Response:
     learned = read_json_or(workspace.verdict, {}).get("teaching")
-    retrain = teaching_digest(workspace.raw, workspace.collected) != learned
+    retrain = labels_and_judgments_digest(workspace.raw, workspace.collected) != learned
     start = retrain and is_due(workspace, params, RETRAIN)
     if not retrain:
         message = (

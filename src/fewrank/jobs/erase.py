@@ -9,9 +9,10 @@ from fewrank.judge.demonstrations import Evolution
 from fewrank.params import Params
 from fewrank.pipeline.dag import only_run
 from fewrank.pipeline.versions import forget_versions, remotes
+from fewrank.releases.hosts.choice import tidy_store
+from fewrank.releases.index.following import follow_corpus
 from fewrank.releases.registry import changing, live_record, release_of, write_snapshot
 from fewrank.releases.release import Release
-from fewrank.releases.switching import follow_corpus, tidy_store
 from fewrank.stages.artifacts import Artifacts
 from fewrank.stages.refresh import refresh
 from fewrank.stages.sources import served_documents

@@ -7,16 +7,16 @@ from typing import Any
 
 from fewrank.activity.queries import QueryLog
 from fewrank.errors import DataError, ParamsError
-from fewrank.jobs.known import judged_queries, top_grade
+from fewrank.jobs.current_judgments import judged_queries, top_grade
 from fewrank.judge.demonstrations import Demonstration, Evolution
-from fewrank.judge.grader import Account, Grader, OutOfCalls
+from fewrank.judge.grader import CallBudget, Grader, OutOfCalls
 from fewrank.judge.language_models import language_model
 from fewrank.judge.selection import FEWEST_CASES, Case, Cases, agreement, choose
 from fewrank.params import Judge, Params
 from fewrank.records import Query, query_key
 from fewrank.releases.live import LiveRelease, OpenRelease
 from fewrank.storage import read_json_or, write_json
-from fewrank.training.lessons import first_by_group
+from fewrank.training.validation import first_by_group
 from fewrank.workspace import Workspace
 
 _GRADED_DEPTH = 5
@@ -44,9 +44,9 @@ def judge(workspace: Workspace, params: Params) -> Outcome:
     release, judged = LiveRelease(workspace).current(), judged_queries(workspace)
     cases = cases_of(release, judged.values())
     log = QueryLog(workspace.logs, params.serve.keep_days)
-    account, top = Account(settings.max_calls), top_grade(judged, params.relevant_grade)
+    budget, top = CallBudget(settings.max_calls), top_grade(judged, params.relevant_grade)
     grader, teacher = (
-        Grader(language_model(name, settings.endpoint), top, workspace.judge_answers, account)
+        Grader(language_model(name, settings.endpoint), top, workspace.judge_answers, budget)
         for name in (settings.model, settings.teacher or settings.model)
     )
     outcome, grades = Outcome(grader.model.name), []
@@ -69,8 +69,8 @@ def judge(workspace: Workspace, params: Params) -> Outcome:
                     )
     except OutOfCalls as reason:
         outcome.stopped = str(reason)
-    outcome.graded, outcome.counts = len(grades), dict(account.counts)
-    outcome.last_failure = account.last_failure
+    outcome.graded, outcome.counts = len(grades), dict(budget.counts)
+    outcome.last_failure = budget.last_failure
     _save(workspace.model_grades, outcome, grades)
     return outcome
 

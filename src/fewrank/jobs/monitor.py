@@ -10,14 +10,14 @@ from filelock import FileLock
 from fewrank.activity.queries import Asked, QueryLog
 from fewrank.evaluation.findings import movers
 from fewrank.evaluation.metrics import score_run
-from fewrank.jobs.known import judged_queries
+from fewrank.jobs.current_judgments import judged_queries
 from fewrank.monitoring.assessment import Evidence, assess, relevance_table
 from fewrank.monitoring.drift import FEWEST_ROWS, store_snapshots
 from fewrank.monitoring.report import Findings, theme_shares
 from fewrank.monitoring.signals import describe_documents, describe_queries
 from fewrank.params import Params
 from fewrank.records import COLLECTED, Query, query_key
-from fewrank.releases.arrivals import sample_documents
+from fewrank.releases.index.new_documents import sample_documents
 from fewrank.releases.live import OpenRelease
 from fewrank.releases.registry import live_record, read_state, release_of
 from fewrank.storage import read_json_or, write_json, write_text

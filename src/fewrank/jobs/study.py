@@ -15,8 +15,8 @@ from fewrank.storage import write_json
 from fewrank.study.comparison import Material, outcomes
 from fewrank.study.embedding import Embedder
 from fewrank.study.report import study_page
-from fewrank.training.labelled import Labelled
-from fewrank.training.lessons import first_by_group
+from fewrank.training.themes.labelled import Labelled
+from fewrank.training.validation import first_by_group
 from fewrank.workspace import Workspace
 
 REPORT_FILE = "study.html"

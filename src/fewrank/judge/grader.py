@@ -22,7 +22,7 @@ class OutOfCalls(Exception):
 
 
 @dataclass
-class Account:
+class CallBudget:
     """The calls left, and what became of those made."""
 
     calls_left: int
@@ -32,8 +32,10 @@ class Account:
 
 
 class Grader:
-    def __init__(self, model: LanguageModel, top_grade: int, cache: Path, account: Account) -> None:
-        self.model, self.top_grade, self._account = model, top_grade, account
+    def __init__(
+        self, model: LanguageModel, top_grade: int, cache: Path, budget: CallBudget
+    ) -> None:
+        self.model, self.top_grade, self._budget = model, top_grade, budget
         self._answers = sqlite3.connect(private_file(cache), timeout=60, isolation_level=None)
         self._answers.execute("CREATE TABLE IF NOT EXISTS answers (key PRIMARY KEY, answer)")
 
@@ -41,7 +43,7 @@ class Grader:
         self, query: str, passage: str, shown: Sequence[Demonstration]
     ) -> Demonstration | None:
         """The model's grade, or None where it gave none."""
-        prompt, account = self._prompt(query, passage, shown), self._account
+        prompt, budget = self._prompt(query, passage, shown), self._budget
         key = hashlib.sha256(json.dumps([self.model.name, prompt]).encode()).digest()
         cached = self._answers.execute("SELECT answer FROM answers WHERE key = ?", [key]).fetchone()
         try:
@@ -49,23 +51,23 @@ class Grader:
             if not (parsed := parse_answer(answer, self.top_grade)):
                 raise NoAnswer("unparsable answers", f"it answered {answer[-200:]!r}")
         except NoAnswer as failure:
-            account.counts[failure.kind] += 1
-            account.last_failure = failure.detail or failure.kind
-            account.failures_in_a_row += 1
+            budget.counts[failure.kind] += 1
+            budget.last_failure = failure.detail or failure.kind
+            budget.failures_in_a_row += 1
             return None
         if not cached:
-            account.failures_in_a_row = 0
+            budget.failures_in_a_row = 0
             self._answers.execute("INSERT OR IGNORE INTO answers VALUES (?, ?)", [key, answer])
         return Demonstration({"query": query, "passage": passage}, *parsed)
 
     def _ask(self, prompt: str) -> str:
-        account = self._account
-        if account.failures_in_a_row >= _FAILURES_IN_A_ROW:
+        budget = self._budget
+        if budget.failures_in_a_row >= _FAILURES_IN_A_ROW:
             raise OutOfCalls(f"{_FAILURES_IN_A_ROW} calls in a row gave no grade")
-        if account.calls_left <= 0:
+        if budget.calls_left <= 0:
             raise OutOfCalls("judge.max_calls was reached")
-        account.calls_left -= 1
-        account.counts["calls"] += 1
+        budget.calls_left -= 1
+        budget.counts["calls"] += 1
         return self.model(prompt, self.top_grade)
 
     def _prompt(self, query: str, passage: str, shown: Sequence[Demonstration]) -> str:

@@ -15,7 +15,7 @@ _VOTED = 0.75
 
 
 @dataclass(frozen=True)
-class Subject:
+class AskedQuery:
     """A query, how often it was asked, and the grades that it has."""
 
     text: str
@@ -31,14 +31,14 @@ class Subject:
 
 
 @dataclass(frozen=True)
-class Wanted:
+class WantedGrade:
     query: str
     document_id: str
     reason: str
     worth: float
 
 
-def answers_of_similar(subject: Subject, others: Iterable[tuple[float, Subject]]) -> list[str]:
+def answers_of_similar(query: AskedQuery, others: Iterable[tuple[float, AskedQuery]]) -> list[str]:
     """What other queries found relevant, by their cosine to this one, that it has not judged.
 
     No search may have shown these yet. Ungraded, they would count against a ranker that finds them.
@@ -46,14 +46,14 @@ def answers_of_similar(subject: Subject, others: Iterable[tuple[float, Subject]]
     votes = defaultdict[str, float](float)
     for cosine, other in others:
         for key, grade in other.grades.items():
-            if grade and cosine > 0 and key not in subject.grades:
+            if grade and cosine > 0 and key not in query.grades:
                 votes[key] += cosine**6 * grade
     return heapq.nlargest(DEPTH, votes, key=votes.__getitem__)
 
 
 def wanted_grades(
-    subject: Subject, live: Sequence[str], other: Sequence[str], voted: Sequence[str] = ()
-) -> list[Wanted]:
+    query: AskedQuery, live: Sequence[str], other: Sequence[str], voted: Sequence[str] = ()
+) -> list[WantedGrade]:
     """A result counts by its rank's discount, and again by how far two releases differ on it.
 
     `other` is the ranking of another release, or `live` again where there is none. `voted` are
@@ -64,13 +64,13 @@ def wanted_grades(
     for key in dict.fromkeys([*live[:DEPTH], *other[:DEPTH], *voted[:DEPTH]]):
         now, then, by_votes = (each.get(key, 0.0) for each in discounts)
         reason = "A top result that nobody has judged"
-        if subject.drifted:
+        if query.drifted:
             reason = "A new kind of query"
         elif not (now or then):
             reason = "It answers a similar query"
         elif not (now and then):
             reason = "Two releases disagree on it"
-        if key not in subject.grades:
+        if key not in query.grades:
             worth = max(now + abs(now - then) / 2, _VOTED * by_votes)
-            wanted.append(Wanted(subject.text, key, reason, subject.weight * worth))
+            wanted.append(WantedGrade(query.text, key, reason, query.weight * worth))
     return wanted

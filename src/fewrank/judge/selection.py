@@ -7,6 +7,7 @@ from itertools import zip_longest
 from zlib import crc32
 
 import numpy as np
+from sklearn.metrics import cohen_kappa_score
 
 from fewrank.judge.demonstrations import Demonstration, Evolution, cost
 from fewrank.judge.grader import Grader
@@ -52,10 +53,10 @@ def agreement(grader: Grader, shown: Sequence[Demonstration], cases: Sequence[Ca
     answers = [(case.grade, grader(case.query, case.passage, shown)) for case in cases]
     grades = np.array([(grade, found.output) for grade, found in answers if found]).reshape(-1, 2)
     human, model = grades.T
-    by_chance = ((human[:, None] - model) ** 2).mean() if len(grades) else 0
-    if not by_chance:
+    if len({*human, *model}) < 2:
         return 0.0
-    return float((1 - ((human - model) ** 2).mean() / by_chance) * len(grades) / len(cases))
+    kappa = cohen_kappa_score(human, model, labels=range(grades.max() + 1), weights="quadratic")
+    return float(kappa) * len(grades) / len(cases)
 
 
 def choose(

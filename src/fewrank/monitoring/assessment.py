@@ -6,11 +6,11 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr
+from scipy.stats import ttest_1samp
 
 from fewrank.evaluation.metrics import TITLES
 from fewrank.monitoring.drift import FEWEST_ROWS, measure_drift
-from fewrank.monitoring.signals import Described, with_likeness
+from fewrank.monitoring.signals import DescribedTexts, with_likeness
 
 RELEVANCE = ("success_at_5", "precision_at_5", "ndcg_at_10")
 # For each signal, what a change means, and whether only a fall is bad.
@@ -49,8 +49,8 @@ class Check:
 class Evidence:
     """Each pair is the reference and the present. `replayed` has the same queries on both sides."""
 
-    queries: tuple[Described, Described]
-    documents: tuple[Described, Described] | None = None
+    queries: tuple[DescribedTexts, DescribedTexts]
+    documents: tuple[DescribedTexts, DescribedTexts] | None = None
     replayed: tuple[pd.DataFrame, pd.DataFrame] | None = None
     judged: tuple[pd.DataFrame, pd.DataFrame] | None = None
 
@@ -118,8 +118,10 @@ def _replay(before: pd.DataFrame, now: pd.DataFrame) -> list[Check]:
     """Paired, since these are the same queries: Evidently has no such test."""
     checks = []
     for name in RELEVANCE * (len(now) >= _FEWEST_REPLAYED):
-        gains = now[name] - before[name] + _HARMLESS_LOSS
-        p_value = float(stdtr(len(gains) - 1, gains.mean() / max(gains.sem(), 1e-9)))
+        gains = now[name] - before[name]
+        p_value = float(gains.mean() >= -_HARMLESS_LOSS)
+        if gains.std() > 1e-9:
+            p_value = float(ttest_1samp(gains, -_HARMLESS_LOSS, alternative="less").pvalue)
         meaning = f"{TITLES[name]} fell on the release's own test queries"
         checks.append(
             Check(f"replayed_{name}", meaning, before[name].mean(), now[name].mean(), p_value)

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from fewrank.evaluation.findings import Mover
+from fewrank.evaluation.findings import QueryChange
 from fewrank.evaluation.metrics import TITLES
 from fewrank.monitoring.assessment import RELEVANCE, Check
-from fewrank.monitoring.signals import Described
+from fewrank.monitoring.signals import DescribedTexts
 from fewrank.pages import render
 
 _SHOWN = 10
@@ -32,7 +32,7 @@ class Findings:
     checks: list[Check]
     relevance: dict[str, dict[str, float]]
     drifted_queries: list[str]
-    worsened_queries: list[Mover]
+    worsened_queries: list[QueryChange]
     theme_shares: list[tuple[str, float, float]]
 
     def trend_point(self) -> dict[str, Any]:
@@ -49,7 +49,9 @@ class Findings:
         return render(__file__, **vars(self), history=history, trends=_TRENDS, metrics=metrics)
 
 
-def theme_shares(reference: Described, current: Described) -> list[tuple[str, float, float]]:
+def theme_shares(
+    reference: DescribedTexts, current: DescribedTexts
+) -> list[tuple[str, float, float]]:
     """The themes whose share of the queries moved most, with their share before and now."""
     old, new = (Counter(side.signals.get("query_theme", [])) for side in (reference, current))
     shares = [

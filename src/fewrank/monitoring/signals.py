@@ -16,25 +16,25 @@ _NEIGHBOURS = 8
 
 
 @dataclass(frozen=True)
-class Described:
+class DescribedTexts:
     """A row of signals and a vector for each text. A signal that does not apply is missing."""
 
     texts: list[str]
     signals: pd.DataFrame
     vectors: Floats
 
-    def only(self, rows: Sequence[int]) -> "Described":
+    def only(self, rows: Sequence[int]) -> "DescribedTexts":
         chosen = list(rows)
         signals = self.signals.iloc[chosen].reset_index(drop=True)
-        return Described([self.texts[row] for row in chosen], signals, self.vectors[chosen])
+        return DescribedTexts([self.texts[row] for row in chosen], signals, self.vectors[chosen])
 
 
 def describe_queries(
     searcher: Searcher, classifier: Classifier | None, asked: Sequence[Asked], trained: Set[str]
-) -> Described:
+) -> DescribedTexts:
     """Scores come before ranking, since the ranker's mean nothing across queries.
 
-    Queries that were `trained` on get none, because the encoder flatters them.
+    Queries that were `trained` on get none, because they score too well.
     """
     texts, rows = [each.text for each in asked], []
     for each in asked:
@@ -52,22 +52,22 @@ def describe_queries(
     signals = pd.DataFrame(rows, dtype=float)
     if classifier and texts:
         signals["query_theme"] = [found.label for found in classifier.classify(texts)]
-    return Described(texts, signals, searcher.encoder.encode(texts, "query"))
+    return DescribedTexts(texts, signals, searcher.encoder.encode(texts, "query"))
 
 
 def describe_documents(
     searcher: Searcher, classifier: Classifier | None, documents: Sequence[Document]
-) -> Described:
+) -> DescribedTexts:
     texts = [document.text for document in documents]
     signals = pd.DataFrame({"document_length": np.log([len(text) for text in texts])})
     if classifier and texts:
         found = classifier.classify(texts, [document.metadata for document in documents])
         signals["document_theme"] = [each.label for each in found]
-    return Described(texts, signals, searcher.encoder.encode(texts, "document"))
+    return DescribedTexts(texts, signals, searcher.encoder.encode(texts, "document"))
 
 
 def with_likeness(
-    name: str, reference: Described, current: Described
+    name: str, reference: DescribedTexts, current: DescribedTexts
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Both sides' signals, with each text's mean cosine to its nearest reference texts.
 

@@ -1,9 +1,11 @@
 """Makes a workspace from the one at the root of the repository."""
 
+import filecmp
 import io
 import logging
 import shutil
 import subprocess
+from itertools import count
 from pathlib import Path
 
 from dvc.repo import Repo
@@ -52,9 +54,12 @@ def upgrade_workspace(workspace: Workspace) -> list[str]:
     template, yaml, kept = _template(), YAML(), []
     for name in _PIPELINE_FILES:
         file = workspace.root / name
-        if file.exists() and not (old := file.with_name(f"{file.name}.old")).exists():
-            file.rename(old)
-            kept.append(f"{name}.old")
+        if name == "dvc.yaml" and not workspace.has_outdated_stages:
+            continue
+        if file.exists() and not filecmp.cmp(file, template / name, shallow=False):
+            names = (f"{name}.old{number or ''}" for number in count())
+            kept.append(next(x for x in names if not (workspace.root / x).exists()))
+            file.rename(workspace.root / kept[-1])
         shutil.copyfile(template / name, file)
     given, text = yaml.load(workspace.params), io.StringIO()
     yaml.dump(

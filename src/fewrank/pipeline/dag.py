@@ -20,7 +20,7 @@ from dvc.utils.strictyaml import YAMLSyntaxError, YAMLValidationError
 from filelock import FileLock, Timeout
 
 from fewrank.errors import FAULT_VARIABLE, PassingError, WorkspaceError
-from fewrank.pipeline.strays import end_with_children
+from fewrank.pipeline.child_processes import end_with_children
 from fewrank.workspace import Workspace
 
 

@@ -3,33 +3,44 @@
 Naming the installed files as dependencies would put this machine's paths into dvc.lock.
 """
 
-import re
+import ast
 from functools import cache
 from pathlib import Path
 
 from fewrank.storage import digest
 
 _PACKAGE = Path(__file__).parents[1]
-# Ruff bans relative imports, and modules are imported from by their full names.
-_IMPORT = re.compile(r"^\s*from fewrank\.([\w.]+) import", re.MULTILINE)
 
 
 def code_fingerprint(module: str) -> str:
     """A hash of `module`, such as "stages.index", and of all of fewrank that it imports."""
-    files, waiting = set[Path](), [module]
+    files, waiting = set[Path](), [f"fewrank.{module}"]
     while waiting:
-        name = waiting.pop()
-        file = _PACKAGE.joinpath(*name.split(".")).with_suffix(".py")
-        if not file.exists():
-            # A package, whose modules were imported by name.
-            waiting += [f"{name}.{each.stem}" for each in file.with_suffix("").glob("*.py")]
-        elif file not in files:
+        for file in _files_of(waiting.pop()) - files:
             files.add(file)
             waiting += _imports(file)
     templates = {template for file in files for template in file.parent.glob(f"{file.stem}.html")}
     return digest(*sorted(files | templates))
 
 
+def _files_of(name: str) -> set[Path]:
+    """Those that importing `name` runs: its own, and that of each package around it."""
+    parts = name.split(".")[1:]
+    places = [_PACKAGE.joinpath(*parts[:depth]) for depth in range(len(parts) + 1)]
+    files = [*(place / "__init__.py" for place in places), places[-1].with_suffix(".py")]
+    return set(filter(_exists, files))
+
+
+_exists = cache(Path.is_file)
+
+
 @cache
 def _imports(file: Path) -> list[str]:
-    return _IMPORT.findall(file.read_text(encoding="utf-8"))
+    """Ruff bans relative imports. What a package defers, as `fewrank.open` does, is no stage's."""
+    tree, names = ast.parse(file.read_bytes()), []
+    for node in tree.body if file.name == "__init__.py" else ast.walk(tree):
+        if isinstance(node, ast.Import):
+            names += [each.name for each in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            names += [str(node.module), *(f"{node.module}.{each.name}" for each in node.names)]
+    return [name for name in names if name.partition(".")[0] == "fewrank"]

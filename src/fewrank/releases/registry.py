@@ -13,6 +13,7 @@ from typing import Any
 from filelock import FileLock
 
 from fewrank.errors import ReleaseError
+from fewrank.releases.index.names import named_folders
 from fewrank.releases.release import Release
 from fewrank.storage import copy_tree, link_tree, read_json, staged, write_json
 from fewrank.workspace import Workspace
@@ -31,6 +32,10 @@ class Record:
     metrics: dict[str, float]
     collection: str | None = None
     grades: str | None = None
+
+    def serving(self, release: Release) -> "Record":
+        grades = release.grades.name if release.grades else None
+        return replace(self, index=release.index, collection=release.collection, grades=grades)
 
 
 @dataclass
@@ -173,7 +178,6 @@ def _remove_unused(workspace: Workspace, before: State, state: State) -> None:
         if state.record(record.id) is None:
             shutil.rmtree(workspace.releases / record.id, ignore_errors=True)
     for record in state.releases:
-        folder = workspace.releases / record.id
-        for part in [*folder.glob("index-*"), *folder.glob("grades-*")]:
+        for part in named_folders(workspace.releases / record.id):
             if part.name not in (record.index, record.grades):
                 shutil.rmtree(part, ignore_errors=True)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fewrank.errors import ReleaseError
-from fewrank.storage import digest, list_files, read_json, write_json
+from fewrank.releases.index.names import exact_up_to_in, index_name
+from fewrank.storage import digest, read_json
 
 # These bring NumPy, which `fewrank status` can do without.
 if TYPE_CHECKING:
@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from fewrank.records import GradedQuery
 
 FORMAT_VERSION = 1
-LAYOUT = 2
-"""Raised when documents are indexed in another way, so that older indexes are built again."""
 REFERENCE_FILE, REPORT_FILE = "reference.json", "report.html"
 MANIFEST_FILE = "release.json"
 CORPUS_FILE = "documents.jsonl"
@@ -40,7 +38,7 @@ class Corpus:
 
     @cached_property
     def index_name(self) -> str:
-        return f"index-{digest(self.documents, salt=str(LAYOUT))}-{self.exact_up_to}"
+        return index_name(self.documents, self.exact_up_to)
 
 
 @dataclass(frozen=True)
@@ -154,11 +152,5 @@ class Release:
         """What the index was built from, if it has one and the documents are still there."""
         if self.index and (documents := self.folder / self.index / CORPUS_FILE).exists():
             grades = self.grades if self.has_whole_grades() else None
-            return Corpus(documents, int(self.index.rpartition("-")[2]), grades=grades)
+            return Corpus(documents, exact_up_to_in(self.index), grades=grades)
         return None
-
-
-def seal_index(folder: Path, corpus: Corpus) -> None:
-    """Keep the documents beside their index: a rollback indexes them for the older models."""
-    shutil.copyfile(corpus.documents, folder / CORPUS_FILE)
-    write_json(folder / FILES_FILE, list_files(folder))

@@ -1,4 +1,4 @@
-"""Promotes a candidate, keeps the live index current, and rolls back."""
+"""Promotes a candidate, and rolls back."""
 
 import shutil
 from dataclasses import dataclass, replace
@@ -10,8 +10,8 @@ from fewrank.errors import ReleaseError
 from fewrank.evaluation.reference import Reference
 from fewrank.models.classifier import HEAD_FILES
 from fewrank.models.network import CARD_FILE
-from fewrank.releases.arrivals import record_first_documents
-from fewrank.releases.opening import with_grades_of, with_index_of
+from fewrank.releases.hosts.choice import host_for, tidy_store
+from fewrank.releases.index.following import add_first_index, follow_corpus, with_grades_of
 from fewrank.releases.registry import Record, State, changing, live_record, release_of
 from fewrank.releases.release import (
     FORMAT_VERSION,
@@ -20,7 +20,6 @@ from fewrank.releases.release import (
     REPORT_FILE,
     Corpus,
     Release,
-    seal_index,
 )
 from fewrank.search.bundle import Bundle, has_model
 from fewrank.storage import copy_tree, digest, list_files, staged, write_json
@@ -81,52 +80,15 @@ def promote(workspace: Workspace, state: State, candidate: Candidate) -> None:
         write_json(folder / MANIFEST_FILE, manifest)
         shutil.copyfile(candidate.report, folder / REPORT_FILE)
         replace(candidate.reference, untuned={}).save(folder / REFERENCE_FILE)
-        if index and candidate.index and candidate.corpus:
-            copy_tree(candidate.index, folder / index)
-            seal_index(folder / index, candidate.corpus)
-            record_first_documents(folder, candidate.corpus.documents)
+        if candidate.index and candidate.corpus:
+            add_first_index(folder, candidate.index, candidate.corpus)
     release = Release(workspace.releases / candidate.id, index)
     if candidate.corpus:
         release = with_grades_of(release, candidate.corpus)
+    release = host_for(state).publish(workspace, release, None)
     now = datetime.now(UTC).isoformat(timespec="seconds")
     record = Record(candidate.id, candidate.lineage, now, index, candidate.metrics)
-    state.make_live(_serving(record, _in_store(workspace, state, release, None)))
-
-
-def _serving(record: Record, release: Release) -> Record:
-    grades = release.grades.name if release.grades else None
-    return replace(record, index=release.index, collection=release.collection, grades=grades)
-
-
-def follow_corpus(
-    workspace: Workspace, state: State, record: Record, corpus: Corpus | None
-) -> Release:
-    """Bring a release's index up to `corpus`. A release that only classifies has none to bring."""
-    release = before = release_of(workspace, record)
-    if corpus and release.index:
-        release = with_index_of(release, corpus, workspace.cache)
-    release = _in_store(workspace, state, release, before)
-    state.releases[state.releases.index(record)] = _serving(record, release)
-    return release
-
-
-def _in_store(
-    workspace: Workspace, state: State, release: Release, before: Release | None
-) -> Release:
-    if not state.weaviate or not release.index:
-        return replace(release, collection=None)
-    from fewrank.releases.publishing import publish
-
-    return publish(workspace, release, before, state.weaviate)
-
-
-def tidy_store(workspace: Workspace) -> None:
-    """Call after a change is saved: a collection must outlive the state that names it."""
-    with changing(workspace) as state:
-        if state.weaviate:
-            from fewrank.releases.publishing import tidy
-
-            tidy(workspace, state)
+    state.make_live(record.serving(release))
 
 
 def roll_back(workspace: Workspace, wanted: str | None = None) -> str:

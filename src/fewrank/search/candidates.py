@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewrank.records import Floats, Passage, Rows
-from fewrank.search.bags import Bags, TermStatistics
+from fewrank.search.term_counts import TermCounts, TermStatistics
 from fewrank.stores.base import Entry, Terms
 
 _USUAL_RANK = 10
 
 
 @dataclass(frozen=True)
-class Question:
+class EncodedQuery:
     """A query as the searcher reads it."""
 
     text: str
@@ -42,7 +42,10 @@ class Candidates:
 
 
 def fuse(
-    entries: Sequence[Entry], question: Question, statistics: TermStatistics, vector_weight: float
+    entries: Sequence[Entry],
+    question: EncodedQuery,
+    statistics: TermStatistics,
+    vector_weight: float,
 ) -> Candidates:
     """Blend the two scores, each scaled from its lowest to its highest among the entries.
 
@@ -53,9 +56,11 @@ def fuse(
     starts, owners = sizes.cumsum() - sizes, np.arange(len(entries)).repeat(sizes)
     # Summed row by row, since a matrix product rounds differently from one row to the next.
     cosines = (np.concatenate([entry.vectors for entry in entries]) * question.vector).sum(axis=1)
-    bags = Bags.of([terms for entry in entries for terms in entry.terms]).only(question.terms)
+    counted = TermCounts.of([terms for entry in entries for terms in entry.terms]).only(
+        question.terms
+    )
     terms, repeats = np.unique(question.terms, return_counts=True)
-    matches = bags.total(statistics.bm25(bags) * repeats[terms.searchsorted(bags.terms)])
+    matches = counted.total(statistics.bm25(counted) * repeats[terms.searchsorted(counted.terms)])
     cosine, bm25 = np.maximum.reduceat(cosines, starts), np.maximum.reduceat(matches, starts)
 
     usual_match = np.sort(bm25)[-_USUAL_RANK:][0]

@@ -10,8 +10,8 @@ from fewrank.models.classifier import Classifier
 from fewrank.models.transformer import Encoder
 from fewrank.records import Document
 from fewrank.search.analysis import Analyzer
-from fewrank.search.bags import Bags, TermStatistics
 from fewrank.search.passages import split_passages
+from fewrank.search.term_counts import TermCounts, TermStatistics
 from fewrank.storage import weighed_batches
 from fewrank.stores.base import Entry, Store
 from fewrank.stores.embedded import EmbeddedStore
@@ -27,14 +27,9 @@ class Index:
     statistics: TermStatistics
 
     @classmethod
-    def open(cls, folder: Path, collection: str | None = None) -> "Index":
-        """`collection` names a copy in Weaviate, to search in place of the local store."""
-        store: Store = EmbeddedStore(folder)
-        if collection:
-            from fewrank.stores.weaviate.store import WeaviateStore
-
-            store = WeaviateStore(collection, store.fields)
-        return cls(store, load_statistics(folder))
+    def open(cls, folder: Path, store: Store | None = None) -> "Index":
+        """A `store` is searched in place of the folder's own."""
+        return cls(store or EmbeddedStore(folder), load_statistics(folder))
 
 
 def load_statistics(folder: Path) -> TermStatistics:
@@ -62,13 +57,15 @@ class Indexer:
         statistics = load_statistics(folder) if exists else TermStatistics.empty()
         writer = StoreWriter(folder)
         if without and (gone := writer.delete(without)):
-            statistics = statistics.including(Bags.of(gone), -1)
+            statistics = statistics.including(TermCounts.of(gone), -1)
         shown = tqdm(documents, "Indexing", unit=" documents", disable=None)
         # A document takes memory however short it is.
         room = _SHARD_CHARACTERS * self.machines
         for shard in weighed_batches(shown, lambda document: len(document.text) + 100, room):
             entries = self._entries(shard)
-            statistics = statistics.including(Bags.of([x for each in entries for x in each.terms]))
+            statistics = statistics.including(
+                TermCounts.of([x for each in entries for x in each.terms])
+            )
             writer.add(entries)
         writer.finish(self.exact_up_to)
         statistics.save(folder / _STATISTICS_FILE)

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from fewrank.records import Floats, Query, Rows, query_key
 from fewrank.search.analysis import Analyzer
-from fewrank.search.bags import Bags, TermStatistics
-from fewrank.search.candidates import Question
+from fewrank.search.candidates import EncodedQuery
 from fewrank.search.rewording import KnownQueries
+from fewrank.search.term_counts import TermCounts, TermStatistics
 
 _COMPARED_RESULTS = 20
 # Keeps a query to which nothing is similar from having its faint votes scaled up to look strong.
@@ -103,10 +103,10 @@ class Memory:
         squares = np.bincount(past.askers, past.gains**2, len(past.texts))
         self._gain_norms = np.sqrt(squares).clip(min=1e-6)
         self._known = KnownQueries(past.texts, analyzer)
-        self._bags = Bags.of([analyzer.hashes(text) for text in past.texts])
-        self._term_weights = self._bags.unit(statistics.rarity(self._bags.terms))
+        self._term_counts = TermCounts.of([analyzer.hashes(text) for text in past.texts])
+        self._term_weights = self._term_counts.unit(statistics.rarity(self._term_counts.terms))
 
-    def likeness(self, question: Question, top: Sequence[str], hidden: Set[str]) -> Likeness:
+    def likeness(self, question: EncodedQuery, top: Sequence[str], hidden: Set[str]) -> Likeness:
         """`top` are the query's first results. Queries of `hidden` groups count exactly zero.
 
         So do the query itself and its near-copies, always: the ranker learns what the votes of
@@ -117,10 +117,10 @@ class Memory:
             present &= np.array([group not in hidden for group in self.past.groups])
         meaning = (self.past.vectors @ question.vector).clip(0, 1)
         asked = np.linalg.norm(self._statistics.rarity(np.unique(question.terms))) or 1.0
-        shared = np.isin(self._bags.terms, question.terms) * self._statistics.rarity(
-            self._bags.terms
+        shared = np.isin(self._term_counts.terms, question.terms) * self._statistics.rarity(
+            self._term_counts.terms
         )
-        wording = self._bags.total(self._term_weights * shared / asked)
+        wording = self._term_counts.total(self._term_weights * shared / asked)
         rows, askers, gains = self._judgments(top[:_COMPARED_RESULTS])
         discounts = 1 / np.arange(2, _COMPARED_RESULTS + 2)
         overlap = np.bincount(askers, gains * discounts[rows], len(present))

@@ -11,11 +11,11 @@ from fewrank.models.ranker import Ranker
 from fewrank.models.transformer import Encoder, Reranker
 from fewrank.records import Floats, GradedQuery, Query, Result, Rows, Run
 from fewrank.search.analysis import Analyzer
-from fewrank.search.candidates import Candidates, Question, fuse
+from fewrank.search.candidates import Candidates, EncodedQuery, fuse
 from fewrank.search.grades import Grade, TeamGrades, lifts
 from fewrank.search.index import Index
 from fewrank.search.memory import Likeness, Memory
-from fewrank.search.signals import EVIDENCE, best_vectors, text_signals
+from fewrank.search.signals import best_vectors, score_parts, text_signals
 from fewrank.stores.base import Entry, Filters
 
 POOL = 50
@@ -49,7 +49,7 @@ class Explanation:
 class Shortlist:
     """A query's candidates before ranking. `likeness` is present where there is a memory."""
 
-    question: Question
+    question: EncodedQuery
     candidates: Candidates
     likeness: Likeness | None = None
 
@@ -144,15 +144,17 @@ class Searcher:
             signals |= self.memory.signals(shortlist.likeness, candidates.ids, vectors)
         return signals
 
-    def _question(self, text: str) -> Question:
-        return Question(text, self.encoder.encode([text], "query")[0], self.analyzer.hashes(text))
+    def _question(self, text: str) -> EncodedQuery:
+        return EncodedQuery(
+            text, self.encoder.encode([text], "query")[0], self.analyzer.hashes(text)
+        )
 
-    def _propose(self, question: Question, k: int, filters: Filters) -> list[Entry]:
+    def _propose(self, question: EncodedQuery, k: int, filters: Filters) -> list[Entry]:
         weight = self.recipe.vector_weight
         vector, terms = question.vector if weight > 0 else None, question.terms
         return self.index.store.search(vector, terms if weight < 1 else None, k, filters)
 
-    def _fuse(self, entries: list[Entry], question: Question) -> Candidates:
+    def _fuse(self, entries: list[Entry], question: EncodedQuery) -> Candidates:
         return fuse(entries, question, self.index.statistics, self.recipe.vector_weight)
 
     def _search(
@@ -190,11 +192,7 @@ class Searcher:
     def _first_parts(self, shortlist: Shortlist) -> dict[str, Floats]:
         if self.ranker is None:
             return {"retrieval": shortlist.candidates.fused}
-        table = self.ranker.contributions(self.signals(shortlist))
-        return {
-            heading: table[:, [name in names for name in self.ranker.signals]].sum(axis=1)
-            for heading, names in EVIDENCE.items()
-        }
+        return score_parts(self.ranker, self.signals(shortlist))
 
     def _beyond(self, shortlist: Shortlist, filters: Filters, floor: float) -> Iterator[_Scored]:
         """Further results in fused order, in rounds of fixed depth so `k` changes no order."""

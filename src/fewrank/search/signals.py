@@ -1,38 +1,59 @@
 """What the learned ranker knows of each candidate."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
+from fewrank.models.ranker import Ranker
 from fewrank.records import Floats
-from fewrank.search.bags import Bags, TermStatistics
-from fewrank.search.candidates import Candidates, Question
+from fewrank.search.candidates import Candidates, EncodedQuery
+from fewrank.search.term_counts import TermCounts, TermStatistics
 from fewrank.stores.base import Terms
 
-EVIDENCE = {
-    "retrieval": ("fused", "fused_rank"),
-    "meaning": ("cosine", "cosine_rank"),
-    "keywords": ("bm25", "bm25_per_term", "bm25_rank", "coverage", "phrases", "opening", "length"),
-    "feedback": ("like_top_by_meaning", "like_top_by_wording"),
-    "theme": ("theme_of_top",),
-    "past judgments": (
-        *(f"{kind}_by_{way}" for kind in ("votes", "share")
-          for way in ("meaning", "wording", "results", "both")),
-        "closest_by_meaning", "closest_by_wording", "votes_against",
-        "times_relevant", "ever_relevant", "like_endorsed",
-    ),
-}  # fmt: skip
-"""Every signal, under the heading that explains it to a user."""
 
-DIRECTIONS = {"length": 0, "votes_against": -1}
-"""More of a signal never lowers a score, but for these: 0 may go either way, and -1 never up."""
+@dataclass(frozen=True)
+class Signal:
+    """`heading` explains it to a user. More of it never lowers a score if its `direction` is 1,
+    never raises one if that is -1, and may do either if that is 0."""
+
+    heading: str
+    direction: int = 1
+
+
+def _under(heading: str, names: str, direction: int = 1) -> dict[str, Signal]:
+    return dict.fromkeys(names.split(), Signal(heading, direction))
+
+
+SIGNALS = {
+    **_under("retrieval", "fused fused_rank"),
+    **_under("meaning", "cosine cosine_rank"),
+    **_under("keywords", "bm25 bm25_per_term bm25_rank coverage phrases opening"),
+    **_under("keywords", "length", direction=0),
+    **_under("feedback", "like_top_by_meaning like_top_by_wording"),
+    **_under("theme", "theme_of_top"),
+    **_under("past judgments", "votes_by_meaning votes_by_wording votes_by_results votes_by_both"),
+    **_under("past judgments", "share_by_meaning share_by_wording share_by_results share_by_both"),
+    **_under("past judgments", "closest_by_meaning closest_by_wording like_endorsed"),
+    **_under("past judgments", "times_relevant ever_relevant"),
+    **_under("past judgments", "votes_against", direction=-1),
+}
+"""A signal that is not declared here can be neither trained nor served."""
 
 _FEEDBACK_DEPTH = 10
 _OPENING_TERMS = 12
 
 
+def score_parts(ranker: Ranker, signals: Mapping[str, Floats]) -> dict[str, Floats]:
+    """What the signals under each heading add to each candidate's score."""
+    table, headings = ranker.contributions(signals), [SIGNALS[x].heading for x in ranker.signals]
+    return {
+        own: table[:, [x == own for x in headings]].sum(axis=1) for own in dict.fromkeys(headings)
+    }
+
+
 def text_signals(
-    candidates: Candidates, question: Question, statistics: TermStatistics
+    candidates: Candidates, question: EncodedQuery, statistics: TermStatistics
 ) -> dict[str, Floats]:
     """The signals that need neither past judgments nor a reranker."""
     terms = [entry.terms[at] for entry, at in zip(candidates.entries, candidates.best, strict=True)]
@@ -40,8 +61,8 @@ def text_signals(
     asked = statistics.rarity(np.unique(question.terms)).sum() or 1.0
 
     def coverage(texts: Sequence[Terms]) -> Floats:
-        bags = Bags.of(texts).only(question.terms)
-        return bags.total(statistics.rarity(bags.terms) / asked)
+        counted = TermCounts.of(texts).only(question.terms)
+        return counted.total(statistics.rarity(counted.terms) / asked)
 
     # The first results stand in for the relevant ones, each by the inverse of its rank.
     trust = np.zeros(len(terms), np.float32)
@@ -62,7 +83,7 @@ def text_signals(
         "opening": coverage([text[:_OPENING_TERMS] for text in terms]),
         "length": np.log1p([len(text) for text in whole], dtype=np.float32),
         "like_top_by_meaning": vectors @ (trust @ vectors),
-        "like_top_by_wording": _like_others(Bags.of(terms), trust, statistics),
+        "like_top_by_wording": _like_others(TermCounts.of(terms), trust, statistics),
         "theme_of_top": np.bincount(themes, trust)[themes].round(6).astype(np.float32),
     }
 
@@ -84,13 +105,13 @@ def _shared_pairs(texts: Sequence[Terms], asked: Terms) -> Floats:
         return terms[:-1] * np.uint32(0x9E3779B1) + terms[1:]
 
     wanted = np.unique(pairs(asked))
-    bags = Bags.of([pairs(text) for text in texts]).only(wanted)
-    return bags.total(np.full(len(bags.terms), 1 / max(1, len(wanted))))
+    counted = TermCounts.of([pairs(text) for text in texts]).only(wanted)
+    return counted.total(np.full(len(counted.terms), 1 / max(1, len(wanted))))
 
 
-def _like_others(bags: Bags, trust: Floats, statistics: TermStatistics) -> Floats:
+def _like_others(counted: TermCounts, trust: Floats, statistics: TermStatistics) -> Floats:
     """Each text's cosine to the trusted texts other than itself, over BM25 weights."""
-    weights = bags.unit(statistics.bm25(bags))
-    places = np.unique(bags.terms, return_inverse=True)[1]
-    trusted = weights * trust[bags.owners]
-    return bags.total(weights * (np.bincount(places, trusted)[places] - trusted))
+    weights = counted.unit(statistics.bm25(counted))
+    places = np.unique(counted.terms, return_inverse=True)[1]
+    trusted = weights * trust[counted.owners]
+    return counted.total(weights * (np.bincount(places, trusted)[places] - trusted))

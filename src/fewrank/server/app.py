@@ -25,7 +25,7 @@ from fewrank.releases.live import OpenRelease
 from fewrank.releases.registry import read_state
 from fewrank.releases.release import REPORT_FILE
 from fewrank.server import judging, searching, views
-from fewrank.server.desk import Desk
+from fewrank.server.context import ServerContext
 from fewrank.server.guard import Guard
 from fewrank.server.parameters import check_address
 from fewrank.workspace import Workspace
@@ -34,7 +34,7 @@ _HOUR = 3600
 
 
 def create_app(workspace: Workspace, params: Params, token: str | None = None) -> FastAPI:
-    desk, registry = Desk(workspace, params), CollectorRegistry()
+    context, registry = ServerContext(workspace, params), CollectorRegistry()
     seconds = Histogram(
         "fewrank_request_seconds", "Time to answer", ["route", "status"], registry=registry
     )
@@ -45,11 +45,11 @@ def create_app(workspace: Workspace, params: Params, token: str | None = None) -
         async def forget_old_queries() -> None:
             while True:
                 await asyncio.sleep(_HOUR)
-                await asyncio.to_thread(desk.log.forget_old)
+                await asyncio.to_thread(context.log.forget_old)
 
         # Loads the models. A store that is down is for /health to report.
         with suppress(FewrankError):
-            desk.live.ask(_try_out)
+            context.live.ask(_try_out)
         forgetting = asyncio.create_task(forget_old_queries())
         yield
         forgetting.cancel()
@@ -63,7 +63,7 @@ def create_app(workspace: Workspace, params: Params, token: str | None = None) -
         lifespan=lifespan,
         dependencies=[Depends(check_address)],
     )
-    app.state.desk = desk
+    app.state.context = context
     for routes in (searching, judging, views):
         app.include_router(routes.router)
 
@@ -91,11 +91,11 @@ def create_app(workspace: Workspace, params: Params, token: str | None = None) -
     @app.get("/health")
     def health() -> dict[str, str]:
         """Answers 503 if the live release cannot search."""
-        return {"status": "ok", "release": desk.live.ask(_try_out)}
+        return {"status": "ok", "release": context.live.ask(_try_out)}
 
     @app.get("/metrics")
     def metrics() -> Response:
-        live.info({"id": desk.live.current().id})
+        live.info({"id": context.live.current().id})
         return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
 
     @app.get("/api/releases")

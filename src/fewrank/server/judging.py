@@ -8,7 +8,7 @@ from fewrank.errors import QueryError
 from fewrank.records import MAX_GRADE, Result
 from fewrank.releases.live import OpenRelease, clean
 from fewrank.search.sketch import sketch_of
-from fewrank.server.desk import SharedDesk
+from fewrank.server.context import SharedContext
 from fewrank.server.parameters import Parameters
 
 router = APIRouter(prefix="/api")
@@ -30,28 +30,32 @@ class Receipt(BaseModel):
 
 
 @router.post("/judgments")
-def add_judgment(desk: SharedDesk, judgment: Judgment) -> Receipt:
+def add_judgment(context: SharedContext, judgment: Judgment) -> Receipt:
     """Grade a result. Its query follows it from the next refresh on, and the next run learns."""
-    query, shown = desk.live.ask(lambda live: _checked(live, judgment.query, judgment.document_id))
-    file, sketch = desk.workspace.collected, sketch_of(shown.text)
+    query, shown = context.live.ask(
+        lambda live: _checked(live, judgment.query, judgment.document_id)
+    )
+    file, sketch = context.workspace.collected, sketch_of(shown.text)
     return Receipt(event=collected.add_grade(file, query, shown.id, judgment.grade, sketch))
 
 
 @router.post("/labels")
-def add_label(desk: SharedDesk, correction: Correction) -> Receipt:
+def add_label(context: SharedContext, correction: Correction) -> Receipt:
     """Give a document its right theme, in place of any that it has."""
     if not correction.label.strip():
         raise QueryError("The theme is empty.")
-    theme, _ = desk.live.ask(lambda live: _checked(live, correction.label, correction.document_id))
+    theme, _ = context.live.ask(
+        lambda live: _checked(live, correction.label, correction.document_id)
+    )
     return Receipt(
-        event=collected.add_theme(desk.workspace.collected, correction.document_id, theme)
+        event=collected.add_theme(context.workspace.collected, correction.document_id, theme)
     )
 
 
 @router.delete("/events/{event}", status_code=204)
-def undo(desk: SharedDesk, event: str) -> None:
+def undo(context: SharedContext, event: str) -> None:
     """Withdraw a grade or a theme."""
-    collected.undo(desk.workspace.collected, event)
+    collected.undo(context.workspace.collected, event)
 
 
 def _checked(live: OpenRelease, text: str, document: str) -> tuple[str, Result]:

@@ -8,7 +8,7 @@ from pydantic import Field
 from fewrank.errors import QueryError
 from fewrank.records import Result
 from fewrank.releases.live import clean, parse_filters
-from fewrank.server.desk import SharedDesk
+from fewrank.server.context import SharedContext
 from fewrank.server.parameters import Parameters
 
 MAX_K, MAX_OFFSET, MAX_TEXTS, MAX_FILTERS = 100, 1000, 256, 100
@@ -35,27 +35,27 @@ class ClassifyRequest(Parameters):
 
 @router.get("/search")
 async def search(
-    desk: SharedDesk, asked: Annotated[SearchRequest, Query()], response: Response
+    context: SharedContext, asked: Annotated[SearchRequest, Query()], response: Response
 ) -> list[Result]:
     """The same list as `fewrank search --json` gives."""
-    release, results = await desk.work(lambda: page_of(desk, asked))
+    release, results = await context.work(lambda: page_of(context, asked))
     response.headers[RELEASE_HEADER] = release
     return results
 
 
-def page_of(desk: SharedDesk, asked: SearchRequest) -> tuple[str, list[Result]]:
+def page_of(context: SharedContext, asked: SearchRequest) -> tuple[str, list[Result]]:
     filters = parse_filters(asked.filter)
-    release, results = desk.search(asked.q, asked.offset + asked.k, filters, asked.release)
+    release, results = context.search(asked.q, asked.offset + asked.k, filters, asked.release)
     if not asked.offset and not asked.release:
-        desk.note(release, clean(asked.q), results)
+        context.note(release, clean(asked.q), results)
     return release, results[asked.offset :]
 
 
 @router.post("/classify")
-async def classify(desk: SharedDesk, asked: ClassifyRequest) -> list[dict[str, Any]]:
+async def classify(context: SharedContext, asked: ClassifyRequest) -> list[dict[str, Any]]:
     """The same list as `fewrank classify --json` gives."""
     if (asked.text is None) == (asked.texts is None):
         raise QueryError("Give either text or texts.")
     texts = asked.texts if asked.texts is not None else asked.text or ""
-    predictions = await desk.work(lambda: desk.live.classify(texts, asked.metadata))
+    predictions = await context.work(lambda: context.live.classify(texts, asked.metadata))
     return [prediction.as_json() for prediction in predictions]

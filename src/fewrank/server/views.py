@@ -10,15 +10,14 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 
 from fewrank.activity.collected import read_collected
-from fewrank.jobs.known import judged_queries, subjects, top_grade, unsettled
-from fewrank.judge.queue import DEPTH, Subject, Wanted, answers_of_similar, wanted_grades
+from fewrank.jobs.current_judgments import asked_queries, judged_queries, top_grade, unsettled
+from fewrank.judge.queue import DEPTH, AskedQuery, WantedGrade, answers_of_similar, wanted_grades
 from fewrank.models.transformer import Encoder
 from fewrank.records import Floats, Result, query_key
 from fewrank.releases.live import OpenRelease
 from fewrank.releases.release import Release
-from fewrank.server.desk import Desk, SharedDesk
+from fewrank.server.context import ServerContext, SharedContext
 from fewrank.server.searching import SearchRequest, page_of
-from fewrank.stores.embedded import EmbeddedStore
 
 _QUEUE, _QUEUE_THEMES = 20, 5
 _FRUITFUL_QUERIES, _TRIED_QUERIES = 6, 40
@@ -29,33 +28,35 @@ router = APIRouter(prefix="/api")
 
 
 @router.get("/results", include_in_schema=False)
-async def results(desk: SharedDesk, asked: Annotated[SearchRequest, Query()]) -> dict[str, Any]:
+async def results(
+    context: SharedContext, asked: Annotated[SearchRequest, Query()]
+) -> dict[str, Any]:
     def answer() -> dict[str, Any]:
-        release, found = page_of(desk, asked)
-        query = judged_queries(desk.workspace).get(query_key(asked.q))
-        themes = read_collected(desk.workspace.collected).themes
-        live, grades = desk.live.current(), query.grades if query else {}
+        release, found = page_of(context, asked)
+        query = judged_queries(context.workspace).get(query_key(asked.q))
+        themes = read_collected(context.workspace.collected).themes
+        live, grades = context.live.current(), query.grades if query else {}
         cards = [_card(live, asked.q, x, grades, themes) for x in found]
         return {"release": release, "results": cards}
 
-    return await desk.work(answer)
+    return await context.work(answer)
 
 
 @router.get("/queue")
-async def queue(desk: SharedDesk) -> list[dict[str, Any]]:
+async def queue(context: SharedContext) -> list[dict[str, Any]]:
     """The results most worth a grade, and then documents whose theme is uncertain."""
-    return await desk.work(lambda: _queue(desk))
+    return await context.work(lambda: _queue(context))
 
 
 @router.get("/choices", include_in_schema=False)
-def choices(desk: SharedDesk) -> dict[str, Any]:
-    live = desk.live.current()
+def choices(context: SharedContext) -> dict[str, Any]:
+    live = context.live.current()
     return {
         "themes": live.classifier.head.themes if live.classifier else [],
-        "fields": _field_values(live.release) if live.release.index else {},
-        "top_grade": top_grade(judged_queries(desk.workspace), desk.params.relevant_grade),
-        "relevant_grade": desk.params.relevant_grade,
-        "other_release": desk.other_release(),
+        "fields": _field_values(live) if live.release.index else {},
+        "top_grade": top_grade(judged_queries(context.workspace), context.params.relevant_grade),
+        "relevant_grade": context.params.relevant_grade,
+        "other_release": context.other_release(),
     }
 
 
@@ -71,22 +72,22 @@ def _card(
     return asdict(result) | known | {"query": query, "pieces": pieces}
 
 
-def _queue(desk: Desk) -> list[dict[str, Any]]:
-    live, other = desk.live.current(), desk.other_release()
-    themes = read_collected(desk.workspace.collected).themes
+def _queue(context: ServerContext) -> list[dict[str, Any]]:
+    live, other = context.live.current(), context.other_release()
+    themes = read_collected(context.workspace.collected).themes
     deciding = (
         _card(live, query, result, {}, themes) | {"reason": "It can settle the last verdict"}
-        for query, key in unsettled(desk.workspace)
+        for query, key in unsettled(context.workspace)
         for result in live.searcher.look_up(query, [key])
     )
     if cards := list(islice(deciding, _QUEUE)):
         return cards
-    wanted, shown, fruitful = list[Wanted](), dict[tuple[str, str], Result](), 0
-    asked = subjects(desk.workspace, desk.log)
+    wanted, shown, fruitful = list[WantedGrade](), dict[tuple[str, str], Result](), 0
+    asked = asked_queries(context.workspace, context.log)
     answered = [each for each in asked if any(each.grades.values())][:_VOTING_QUERIES]
     # Searching every query would take minutes, and the weightiest hold nearly all of the worth.
     for subject in asked[:_TRIED_QUERIES]:
-        rankings = [_ranking(desk, live.release, x, subject.text) for x in (None, other)]
+        rankings = [_ranking(context, live.release, x, subject.text) for x in (None, other)]
         rankings.append(_voted(live, subject, answered))
         shown |= {(subject.text, x.id): x for ranking in rankings[::-1] for x in ranking}
         own = wanted_grades(subject, *([x.id for x in ranking] for ranking in rankings))
@@ -104,12 +105,12 @@ def _queue(desk: Desk) -> list[dict[str, Any]]:
 
 
 @lru_cache(maxsize=1024)
-def _ranking(desk: Desk, live: Release, release: str | None, text: str) -> list[Result]:
+def _ranking(context: ServerContext, live: Release, release: str | None, text: str) -> list[Result]:
     """`live` is there to make the cache forget at each switch."""
-    return desk.search(text, DEPTH, None, release)[1]
+    return context.search(text, DEPTH, None, release)[1]
 
 
-def _voted(live: OpenRelease, subject: Subject, others: list[Subject]) -> list[Result]:
+def _voted(live: OpenRelease, subject: AskedQuery, others: list[AskedQuery]) -> list[Result]:
     vector = _remembering_encoder(live.searcher.encoder)
     cosines = (float(vector(subject.text) @ vector(other.text)) for other in others)
     ids = answers_of_similar(subject, zip(cosines, others, strict=True))
@@ -130,11 +131,11 @@ def _doubtful(live: OpenRelease, results: list[Result]) -> list[Result]:
     return [x for guess, x in pairs if guess.uncertain and guess.label == x.theme][:_QUEUE_THEMES]
 
 
-@lru_cache(maxsize=2)
-def _field_values(release: Release) -> dict[str, list[str]]:
+@lru_cache(maxsize=1)
+def _field_values(live: OpenRelease) -> dict[str, list[str]]:
     """Values to suggest, from a sample of the documents. Any other can be typed."""
-    store, values = EmbeddedStore(release.folder / str(release.index)), defaultdict(set)
-    for entry in store.whole_entries(skip=max(0, store.documents - _SAMPLED_DOCUMENTS)):
-        for name, value in entry.metadata.items():
+    values = defaultdict(set)
+    for metadata in live.searcher.index.store.some_metadata(_SAMPLED_DOCUMENTS):
+        for name, value in metadata.items():
             values[name.casefold()].add(value)
     return {name: sorted(own)[:_SUGGESTIONS] for name, own in sorted(values.items())}

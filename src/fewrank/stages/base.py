@@ -4,7 +4,7 @@ from fewrank.models.defaults import encoder_named, reranker_named
 from fewrank.params import Params
 from fewrank.stages.artifacts import Artifacts, leave_empty
 from fewrank.storage import read_json
-from fewrank.training.export import export
+from fewrank.training.export.saving import export
 from fewrank.training.trainable import load_encoder, load_reranker
 
 

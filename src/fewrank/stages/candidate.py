@@ -1,6 +1,7 @@
 """Opens the models that the stages have made so far."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from tempfile import mkdtemp
 from zlib import crc32
@@ -42,13 +43,18 @@ def untuned_recipe(artifacts: Artifacts, params: Params) -> Recipe:
 
 
 def training_documents(artifacts: Artifacts) -> list[Document]:
-    """Those that a training query judges, and a stable sample of the others."""
+    """Those that a training query judges, and a stable sample of the others.
+
+    A theme that no training label gives is left out.
+    """
     judged = {
         key for query in read_records(artifacts.training_queries, Query) for key in query.grades
     }
     below = 2**32 * _TRAINING_DOCUMENTS / read_json(artifacts.summary)["documents"]
     documents = stream_records(artifacts.documents, Document)
-    return [each for each in documents if each.id in judged or crc32(each.id.encode()) < below]
+    chosen = (each for each in documents if each.id in judged or crc32(each.id.encode()) < below)
+    themes = read_json(artifacts.training_themes)
+    return [replace(each, theme=themes.get(each.id)) for each in chosen]
 
 
 def fold_encoders(artifacts: Artifacts, queries: list[Query]) -> list[tuple[Path, list[Query]]]:

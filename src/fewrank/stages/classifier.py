@@ -12,9 +12,9 @@ from fewrank.records import Floats
 from fewrank.stages.artifacts import Artifacts, leave_empty, write_steps
 from fewrank.stages.labelled import ThemeData
 from fewrank.storage import link_tree, write_json
-from fewrank.training.classifier import choose_recipe, fit_head, try_out
-from fewrank.training.head import names_describe_themes
-from fewrank.training.labelled import name_as_text
+from fewrank.training.themes.classifier import choose_recipe, fit_head, try_out
+from fewrank.training.themes.head import names_describe_themes
+from fewrank.training.themes.labelled import name_as_text
 
 _BARE_EVERY = 4
 

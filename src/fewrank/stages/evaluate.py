@@ -27,9 +27,9 @@ from fewrank.stages.artifacts import Artifacts, read_steps
 from fewrank.stages.candidate import candidate_bundle, trial_searcher, untuned_recipe
 from fewrank.stages.labelled import ThemeData
 from fewrank.storage import read_json, read_records, write_json, write_table
-from fewrank.training.curve import growing_searchers
-from fewrank.training.head import HeadRecipe
-from fewrank.training.lessons import first_by_group
+from fewrank.training.ranker.curve import growing_searchers
+from fewrank.training.themes.head import HeadRecipe
+from fewrank.training.validation import first_by_group
 
 _ASKED_AGAIN = 60
 

@@ -3,12 +3,11 @@
 import time
 from pathlib import Path
 
-from fewrank.errors import StoreError
 from fewrank.ingest.files import files_under
 from fewrank.params import Params
 from fewrank.pipeline.fingerprints import code_fingerprint
-from fewrank.releases.registry import read_state, release_of
-from fewrank.releases.release import Release
+from fewrank.releases.hosts.choice import host_of
+from fewrank.releases.registry import live_release, read_state
 from fewrank.stages.artifacts import STAGES, Artifacts
 from fewrank.stages.sources import sources_digest
 from fewrank.storage import digest, write_json
@@ -17,9 +16,11 @@ from fewrank.storage import digest, write_json
 def run(artifacts: Artifacts, params: Params) -> None:
     workspace = artifacts.workspace
     state = read_state(workspace)
-    live = state.record(state.live)
+    live = live_release(workspace, state)
     local_models = (Path(name) for name in (params.models.encoder, params.models.reranker))
-    damaged = live is not None and not _is_whole(release_of(workspace, live))
+    damaged = live is not None and not (
+        live.is_whole(contents=False) and host_of(live).is_whole(live)
+    )
     sources = sources_digest(workspace, params)
     # DVC cannot see that a refresh has served other files since these were last read.
     followed = [sources, state.version_with(sources)]
@@ -39,17 +40,3 @@ def run(artifacts: Artifacts, params: Params) -> None:
     for stage in STAGES[1:]:
         facts = [code_fingerprint(f"stages.{stage}"), further.get(stage)]
         write_json(artifacts.fingerprints / stage, facts)
-
-
-def _is_whole(release: Release) -> bool:
-    if not release.is_whole(contents=False):
-        return False
-    if release.collection is None:
-        return True
-    from fewrank.releases.publishing import is_whole
-
-    try:
-        return is_whole(release)
-    except StoreError:
-        # The release stage says what is wrong, unless the store is no longer the one in use.
-        return False

@@ -6,8 +6,13 @@ from fewrank.evaluation.steps import Step, as_set
 from fewrank.params import Params
 from fewrank.stages.artifacts import Artifacts, write_steps
 from fewrank.stages.labelled import ThemeData
-from fewrank.training.filling import STEP, hallucinate, wanted_themes, weigh_filling
-from fewrank.training.head import HeadRecipe
+from fewrank.training.hallucination.thin_themes import (
+    STEP,
+    hallucinate,
+    validate_hallucination,
+    wanted_themes,
+)
+from fewrank.training.themes.head import HeadRecipe
 
 
 def run(artifacts: Artifacts, params: Params) -> None:
@@ -19,7 +24,7 @@ def run(artifacts: Artifacts, params: Params) -> None:
     if not len(wanted_themes(targets, settings.fill_to)):
         step = Step(STEP, False, f"every theme has {settings.fill_to} labels or more")
     elif settings.use == "auto":
-        step = weigh_filling(recipe, *data.sample, settings.fill_to, params.seed)
+        step = validate_hallucination(recipe, *data.sample, settings.fill_to, params.seed)
     else:
         step = as_set(STEP, settings.use)
     write_steps(artifacts.hallucinate_steps, [step])

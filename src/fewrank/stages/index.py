@@ -1,7 +1,7 @@
 """Indexes the documents with the candidate's encoder."""
 
 from fewrank.params import Params
-from fewrank.releases.indexing import LAYOUT_FILE, index_corpus
+from fewrank.releases.index.building import LAYOUT_FILE, index_corpus
 from fewrank.releases.registry import live_release, read_state
 from fewrank.releases.release import Corpus
 from fewrank.stages.artifacts import Artifacts, leave_empty

@@ -10,9 +10,9 @@ from zlib import crc32
 from fewrank.activity.collected import read_collected
 from fewrank.errors import DataError
 from fewrank.ingest.dataset import Dataset, read_dataset
-from fewrank.ingest.files import teaching_digest
-from fewrank.ingest.resting import at_rest
+from fewrank.ingest.files import labels_and_judgments_digest
 from fewrank.ingest.splits import query_hash, read_placed, record_placed
+from fewrank.ingest.unfinished import finished_files
 from fewrank.params import Params
 from fewrank.records import Document, GradedQuery, Label, Query, Split
 from fewrank.releases.registry import live_release, read_state
@@ -28,7 +28,7 @@ _PROBE_TEXTS = 24
 def run(artifacts: Artifacts, params: Params) -> None:
     workspace, raw = artifacts.workspace, artifacts.workspace.raw
     artifacts.documents.parent.mkdir(parents=True)
-    with at_rest(raw):
+    with finished_files(raw):
         write_json(artifacts.sources, sources_digest(workspace, params))
         # A copy, which DVC versions, and which the page cannot append to while it is read.
         artifacts.collected.touch(0o600)
@@ -36,7 +36,9 @@ def run(artifacts: Artifacts, params: Params) -> None:
             # Read here as well, so that an error names the file that is to be mended.
             read_collected(workspace.collected)
             shutil.copyfile(workspace.collected, artifacts.collected)
-        write_json(artifacts.teaching, teaching_digest(raw, artifacts.collected))
+        write_json(
+            artifacts.labels_and_judgments, labels_and_judgments_digest(raw, artifacts.collected)
+        )
         dataset = read_workspace(workspace, params, artifacts.collected, artifacts.in_experiment)
     write_table(artifacts.bad_rows, ["file", "line", "reason"], map(vars, dataset.bad_rows))
     if dataset.problems or dataset.language is None:
@@ -56,6 +58,7 @@ def run(artifacts: Artifacts, params: Params) -> None:
     ):
         write_records(labels, Label, [each for each in dataset.labels if each.split in splits])
         write_records(queries, Query, [each for each in dataset.queries if each.split in splits])
+    write_json(artifacts.training_themes, dataset.training_themes())
     write_json(artifacts.language, vars(dataset.language))
     write_json(artifacts.summary, dataset.summary() | {"bad_rows": len(dataset.bad_rows)})
     judged = {key for query in dataset.queries if query.split != "test" for key in query.grades}

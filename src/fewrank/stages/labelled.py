@@ -8,7 +8,7 @@ from fewrank.models.transformer import Encoder
 from fewrank.records import Floats, Label
 from fewrank.stages.artifacts import Artifacts
 from fewrank.storage import read_json, read_records
-from fewrank.training.labelled import Labelled
+from fewrank.training.themes.labelled import Labelled
 
 
 @dataclass

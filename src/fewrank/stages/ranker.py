@@ -7,7 +7,7 @@ from fewrank.params import Params
 from fewrank.records import Query
 from fewrank.search.bundle import save_ranking
 from fewrank.search.index import Index
-from fewrank.search.searcher import Recipe, Searcher
+from fewrank.search.searcher import Recipe
 from fewrank.stages.artifacts import Artifacts, write_steps
 from fewrank.stages.candidate import (
     candidate_bundle,
@@ -17,7 +17,12 @@ from fewrank.stages.candidate import (
     untuned_recipe,
 )
 from fewrank.storage import read_records
-from fewrank.training.ranking import Fold, choose_reranking, learn_ranker, remembering
+from fewrank.training.ranker.selection import (
+    Fold,
+    choose_reranking,
+    learn_ranker,
+    with_past_judgments,
+)
 
 
 def run(artifacts: Artifacts, params: Params) -> None:
@@ -34,25 +39,25 @@ def run(artifacts: Artifacts, params: Params) -> None:
 
     searcher = candidate_bundle(artifacts).untrained_searcher(Index.open(artifacts.index))
     with TemporaryDirectory() as scratch:
-        folds = _folds(artifacts, searcher, queries, scratch)
+        folds = _folds(artifacts, queries, scratch)
         learned = learn_ranker(folds, queries, params.relevant_grade, params.seed)
     recipe, steps = Recipe(rerank_depth=0), learned.steps
     if searcher.reranker and max_depth:
         recipe, step = choose_reranking(learned, searcher.reranker, max_depth)
         steps = [*steps, step]
-    memory = remembering(searcher, queries).memory if learned.uses_memory else None
+    memory = with_past_judgments(searcher, queries).memory if learned.uses_memory else None
     save_ranking(artifacts.ranking, recipe, learned.ranker, memory.past if memory else None)
     write_steps(artifacts.ranker_steps, steps)
 
 
-def _folds(
-    artifacts: Artifacts, searcher: Searcher, queries: list[Query], scratch: str
-) -> list[Fold]:
-    """An encoder tuned on a query flatters it, so each is searched with one that held it out."""
-    folds = [
-        Fold(
-            trial_searcher(artifacts, encoder, scratch, artifacts.fold_whitening, themes=True), held
-        )
-        for encoder, held in fold_encoders(artifacts, queries)
+def _folds(artifacts: Artifacts, queries: list[Query], scratch: str) -> list[Fold]:
+    """A query scores too well with an encoder tuned on it, so each gets one that held it out.
+
+    None searches the candidate's own index, whose themes come from test labels too.
+    """
+    tuned = fold_encoders(artifacts, queries)
+    whitening = artifacts.fold_whitening if tuned else artifacts.whitening
+    return [
+        Fold(trial_searcher(artifacts, encoder, scratch, whitening, themes=True), held)
+        for encoder, held in tuned or [(artifacts.encoder, queries)]
     ]
-    return folds or [Fold(searcher, queries)]

@@ -3,15 +3,15 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from fewrank.errors import DataError
 from fewrank.params import Params
 from fewrank.records import Document
-from fewrank.releases.grades import with_grades
+from fewrank.releases.hosts.choice import tidy_store, use_store
+from fewrank.releases.index.following import follow_corpus
+from fewrank.releases.index.grades import with_grades
 from fewrank.releases.registry import changing, live_record, release_of
 from fewrank.releases.release import Corpus, Release
-from fewrank.releases.switching import follow_corpus, tidy_store
 from fewrank.stages.sources import deletions, record_deletions, served_documents, sources_digest
 from fewrank.storage import stream_records, write_records
 from fewrank.workspace import Workspace
@@ -36,7 +36,7 @@ def refresh(workspace: Workspace, params: Params, allow_deletions: bool = False)
         record, corpus, notes = live_record(state), None, list[str]()
         live, sources = release_of(workspace, record), sources_digest(workspace, params)
         whole = live.is_whole(contents=False)
-        state.weaviate = store_settings(params)
+        use_store(state, params)
         # Reading a large corpus takes far longer than hashing it.
         if record.index and not (whole and state.sources == sources):
             corpus, sources = _read(workspace, params, live, Path(scratch), allow_deletions, notes)
@@ -44,10 +44,6 @@ def refresh(workspace: Workspace, params: Params, allow_deletions: bool = False)
         state.follow(sources)
     tidy_store(workspace)
     return Refreshed(not whole or release != live, notes)
-
-
-def store_settings(params: Params) -> dict[str, Any] | None:
-    return params.weaviate.model_dump() if params.store == "weaviate" else None
 
 
 def _read(
@@ -61,10 +57,10 @@ def _read(
     """The corpus, and the digest of the files as they were when it was read."""
     from fewrank.activity.collected import read_collected
     from fewrank.ingest.dataset import read_searched
-    from fewrank.ingest.resting import at_rest
+    from fewrank.ingest.unfinished import finished_files
 
     standing = live.standing_grades()
-    with at_rest(workspace.raw):
+    with finished_files(workspace.raw):
         sources, collected = sources_digest(workspace, params), read_collected(workspace.collected)
         documents, graded = read_searched(
             workspace.raw, params, collected, served_documents(live), standing, notes

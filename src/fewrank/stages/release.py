@@ -12,18 +12,19 @@ from fewrank.models.cache import drop_other_shards
 from fewrank.models.network import CARD_FILE, ModelCard
 from fewrank.params import Params
 from fewrank.records import Document, GradedQuery, Label, Query
-from fewrank.releases.comparing import TestData
-from fewrank.releases.deciding import Verdict, decide
-from fewrank.releases.gate import SEARCH, THEMES
-from fewrank.releases.grades import with_grades
-from fewrank.releases.indexing import index_corpus
+from fewrank.releases.gate.comparing import TestData
+from fewrank.releases.gate.deciding import Verdict, decide
+from fewrank.releases.gate.rule import SEARCH, THEMES
+from fewrank.releases.hosts.choice import tidy_store, use_store
+from fewrank.releases.index.building import index_corpus
+from fewrank.releases.index.grades import with_grades
 from fewrank.releases.registry import State, changing, live_release, write_snapshot
 from fewrank.releases.release import Corpus
-from fewrank.releases.switching import Candidate, promote, prune, tidy_store
+from fewrank.releases.switching import Candidate, promote, prune
 from fewrank.search.bundle import save_ranking
 from fewrank.stages.artifacts import Artifacts
 from fewrank.stages.candidate import candidate_bundle, untuned_recipe
-from fewrank.stages.refresh import refresh, store_settings
+from fewrank.stages.refresh import refresh
 from fewrank.stages.sources import deletions, record_deletions, sources_digest
 from fewrank.storage import digest, read_json, read_records, stream_records, write_json
 
@@ -39,7 +40,7 @@ def run(artifacts: Artifacts, params: Params) -> None:
     candidate, notes = _candidate(artifacts, params), list[str]()
     if not artifacts.in_experiment:
         with changing(workspace) as state, TemporaryDirectory(dir=workspace.releases) as scratch:
-            state.weaviate = store_settings(params)
+            use_store(state, params)
             verdict = _gate(artifacts, params, state, candidate, Path(scratch), notes)
             state.follow(read_json(artifacts.sources))
         tidy_store(workspace)
@@ -67,7 +68,7 @@ def run(artifacts: Artifacts, params: Params) -> None:
             "promoted": promoted,
             "live": state.live,
             "message": message,
-            "teaching": read_json(artifacts.teaching),
+            "teaching": read_json(artifacts.labels_and_judgments),
         },
     )
     for note in notes:
@@ -135,7 +136,9 @@ def _candidate(artifacts: Artifacts, params: Params) -> Candidate:
         candidate_bundle(artifacts),
         artifacts.index if artifacts.has_documents else None,
         Corpus(artifacts.documents, **vars(params.index)) if artifacts.has_documents else None,
-        lineage=digest(artifacts.teaching, salt=params.model_dump_json(include=_TRAINING)),
+        lineage=digest(
+            artifacts.labels_and_judgments, salt=params.model_dump_json(include=_TRAINING)
+        ),
         data_hashes={path.stem: digest(path) for path in data},
         metrics=metrics.get("candidate", {}) | metrics.get("themes", {}),
         report=artifacts.report,

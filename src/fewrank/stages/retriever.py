@@ -13,7 +13,7 @@ from fewrank.evaluation.steps import (
     Step,
     distinct,
     too_few_queries,
-    weigh,
+    validate_step,
 )
 from fewrank.models.network import ModelCard
 from fewrank.params import Params
@@ -23,7 +23,7 @@ from fewrank.search.searcher import Searcher
 from fewrank.stages.artifacts import Artifacts, write_steps
 from fewrank.stages.candidate import FOLD_QUERIES, training_documents, trial_searcher
 from fewrank.storage import link_tree, read_records, write_json
-from fewrank.training.lessons import WORTH_ANOTHER_SPACE, retrieval_quality
+from fewrank.training.validation import WORTH_ANOTHER_SPACE, retrieval_quality
 
 
 def run(artifacts: Artifacts, params: Params) -> None:
@@ -43,7 +43,7 @@ def run(artifacts: Artifacts, params: Params) -> None:
             if themed:
                 tuned = trial_searcher(artifacts, artifacts.theme_encoder, scratch)
                 after, before = (retrieval_quality(each, queries) for each in (tuned, searcher))
-                steps.append(weigh(THEME_TUNING, after, before))
+                steps.append(validate_step(THEME_TUNING, after, before))
                 if steps[-1].kept:
                     start, searcher = artifacts.theme_encoder, tuned
             steps.append(_tune_on_queries(artifacts, params, searcher, queries, scratch))
@@ -60,10 +60,11 @@ def _tune_on_queries(
     if params.retriever.steps == 0:
         return Step(QUERY_TUNING, False, "retriever.steps is 0")
 
-    from fewrank.training.export import export_tuned
+    from fewrank.training.export.saving import export_tuned
     from fewrank.training.loop import average
-    from fewrank.training.mining import mine
-    from fewrank.training.retriever import automatic_steps, held_out_folds, tune_on_queries
+    from fewrank.training.retriever.folds import held_out_folds
+    from fewrank.training.retriever.mining import mine
+    from fewrank.training.retriever.tuning import automatic_steps, tune_on_queries
     from fewrank.training.trainable import load_encoder
 
     documents = training_documents(artifacts)
@@ -83,7 +84,7 @@ def _tune_on_queries(
         models.append(model)
         before.append(retrieval_quality(start, held))
         after.append(retrieval_quality(trial_searcher(artifacts, folder, scratch), held))
-        step = weigh(
+        step = validate_step(
             QUERY_TUNING, np.concatenate(after), np.concatenate(before), WORTH_ANOTHER_SPACE
         )
         # A first fold that gains nothing saves the cost of the second.

@@ -8,7 +8,8 @@ from fewrank.errors import DataError
 from fewrank.ingest.files import files_digest
 from fewrank.params import Params
 from fewrank.records import Document
-from fewrank.releases.release import LAYOUT, Release
+from fewrank.releases.index.names import LAYOUT
+from fewrank.releases.release import Release
 from fewrank.storage import digest, read_json_or, stream_records, write_json
 from fewrank.workspace import Workspace
 

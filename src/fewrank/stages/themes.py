@@ -12,9 +12,9 @@ from fewrank.params import Params
 from fewrank.records import Floats, Label
 from fewrank.stages.artifacts import Artifacts, leave_empty
 from fewrank.storage import link_tree, read_records, write_json
-from fewrank.training.calibration import rehearsed_closeness
-from fewrank.training.columns import choose_columns
-from fewrank.training.labelled import Labelled
+from fewrank.training.themes.calibration import out_of_fold_closeness
+from fewrank.training.themes.columns import choose_columns
+from fewrank.training.themes.labelled import Labelled
 
 
 def run(artifacts: Artifacts, params: Params) -> None:
@@ -41,8 +41,8 @@ def run(artifacts: Artifacts, params: Params) -> None:
 
 def _tune(artifacts: Artifacts, params: Params, labelled: Labelled) -> list[float]:
     """Save the tuned encoder. With no label held out, return the closeness of a rehearsal."""
-    from fewrank.training.export import export_tuned
-    from fewrank.training.themes import tuned_copy
+    from fewrank.training.export.saving import export_tuned
+    from fewrank.training.themes.tuning import tuned_copy
     from fewrank.training.trainable import load_encoder
 
     base, held = load_encoder(artifacts.base_encoder), labelled.held_out(params.seed)
@@ -53,4 +53,4 @@ def _tune(artifacts: Artifacts, params: Params, labelled: Labelled) -> list[floa
         rehearsal = tuned_copy(base, labelled.labels(~unseen), params.themes, params.seed)
         return rehearsal.outputs(base.tokenizer.singles(labelled.texts, "document"))
 
-    return [] if held.any() else rehearsed_closeness(tuned_without, labelled.targets)
+    return [] if held.any() else out_of_fold_closeness(tuned_without, labelled.targets)

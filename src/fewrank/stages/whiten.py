@@ -7,7 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fewrank.evaluation.metrics import answered
-from fewrank.evaluation.steps import MIN_QUERIES, Step, as_set, distinct, too_few_queries, weigh
+from fewrank.evaluation.steps import (
+    MIN_QUERIES,
+    Step,
+    as_set,
+    distinct,
+    too_few_queries,
+    validate_step,
+)
 from fewrank.models.transformer import Encoder
 from fewrank.params import Params
 from fewrank.records import Query
@@ -15,7 +22,7 @@ from fewrank.search.passages import split_passages
 from fewrank.stages.artifacts import Artifacts, leave_empty, write_steps
 from fewrank.stages.candidate import fold_encoders, training_documents, trial_searcher
 from fewrank.storage import read_records
-from fewrank.training.lessons import WORTH_ANOTHER_SPACE, first_by_group, retrieval_quality
+from fewrank.training.validation import WORTH_ANOTHER_SPACE, first_by_group, retrieval_quality
 from fewrank.training.whitening import AUTOMATIC_METHOD, fit_whitening
 
 _STEP = "Whitening for search"
@@ -49,7 +56,7 @@ def _validate(artifacts: Artifacts, queries: list[Query]) -> Step:
             for qualities, whitening in ((before, None), (after, Path(scratch))):
                 searcher = trial_searcher(artifacts, encoder, scratch, whitening)
                 qualities.append(retrieval_quality(searcher, asked))
-    return weigh(_STEP, np.concatenate(after), np.concatenate(before), WORTH_ANOTHER_SPACE)
+    return validate_step(_STEP, np.concatenate(after), np.concatenate(before), WORTH_ANOTHER_SPACE)
 
 
 def _fit(artifacts: Artifacts, folder: Path, method: str, target: Path) -> None:

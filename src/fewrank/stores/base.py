@@ -78,3 +78,6 @@ class Store(Protocol):
 
     def fetch(self, ids: Sequence[str], vector: Floats, filters: Filters) -> list[Entry]:
         """Those of the documents that exist and pass the filters."""
+
+    def some_metadata(self, count: int) -> list[dict[str, str]]:
+        """That of any `count` documents."""

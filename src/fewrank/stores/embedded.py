@@ -70,6 +70,10 @@ class EmbeddedStore:
         numbers = [number for (number,) in found if passing is None or passing[number]]
         return self._read(self._starts[numbers], vector)
 
+    def some_metadata(self, count: int) -> list[dict[str, str]]:
+        select = "SELECT metadata FROM documents ORDER BY number DESC LIMIT ?"
+        return [json.loads(cells) for (cells,) in self._records.execute(select, [count])]
+
     @property
     def documents(self) -> int:
         return int(self._kept.sum())

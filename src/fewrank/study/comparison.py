@@ -8,7 +8,7 @@ import numpy as np
 from fewrank.records import Document, Floats, Query
 from fewrank.study import probes
 from fewrank.study.embedding import Embedder
-from fewrank.training.labelled import Labelled
+from fewrank.training.themes.labelled import Labelled
 
 MEASURES = {
     "accuracy": "Probe accuracy",

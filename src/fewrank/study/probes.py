@@ -10,7 +10,7 @@ from fewrank.evaluation.metrics import ndcg
 from fewrank.models.classifier import logits
 from fewrank.models.whitening import unit
 from fewrank.records import Floats, Query
-from fewrank.training.head import HeadRecipe, folds_of, hits, with_best_strength
+from fewrank.training.themes.head import HeadRecipe, folds_of, hits, with_best_strength
 from fewrank.training.whitening import fit_whitening
 
 RAW = "none"

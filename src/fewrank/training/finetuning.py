@@ -16,8 +16,8 @@ from transformers import AutoModel, AutoModelForMaskedLM, AutoTokenizer
 
 from fewrank.errors import ModelError
 from fewrank.models.hub import load_transformer
-from fewrank.training.filling import TEACHER_TEMPERATURE
-from fewrank.training.hallucinator import Hallucinator
+from fewrank.training.hallucination.generator import Hallucinator
+from fewrank.training.hallucination.thin_themes import TEACHER_TEMPERATURE
 from fewrank.training.loop import tune
 
 Text: TypeAlias = str | tuple[str, str]

@@ -80,10 +80,11 @@ def _split(source: Source, delimiter: str, columns: int) -> Iterator[tuple[int, 
 
 
 def _holds_rows(cells: Sequence[str], delimiter: str, columns: int) -> bool:
-    """In prose, a space follows a comma."""
-    further = [line for cell in cells for line in cell.split("\n")[1:]]
-    marks = (line.count(delimiter) - line.count(f"{delimiter} ") for line in further)
-    return columns > 1 and next(marks, 0) == columns - 1 and all(marks)
+    """A row begins with an id, and in prose a space follows a comma."""
+    further = [line.split(delimiter) for cell in cells for line in cell.split("\n")[1:]]
+    return columns > 1 and all(
+        len(row) > 1 and " " not in row[0] and row[0] and row[1][:1].strip() for row in further
+    )
 
 
 def _within_limits(source: Source, line: int, cells: list[str]) -> list[str]:

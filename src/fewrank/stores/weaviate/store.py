@@ -64,6 +64,14 @@ class WeaviateStore:
             found = _read(query, [passage_uuid(key, 0) for key in ids], filters)
             return _entries(found + _siblings(query, found, vector))
 
+    def some_metadata(self, count: int) -> list[dict[str, str]]:
+        with connected() as client:
+            found = client.collections.use(self._name).query.fetch_objects(
+                limit=min(count, _MAX_LIMIT), return_properties=["document", "metadata"]
+            )
+        cells = {_document(hit): str(hit.properties["metadata"]) for hit in found.objects}
+        return list(map(json.loads, cells.values()))
+
 
 def holding(filters: Filters) -> Any:
     conditions = [

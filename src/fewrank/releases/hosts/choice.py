@@ -1,0 +1,39 @@
+"""Picks the host. Weaviate's client is slow to import, so it is loaded only when it is chosen."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from fewrank.releases.hosts.base import EmbeddedHost, Host
+from fewrank.releases.registry import State, changing
+from fewrank.releases.release import Release
+from fewrank.workspace import Workspace
+
+if TYPE_CHECKING:
+    from fewrank.params import Params
+
+
+def use_store(state: State, params: "Params") -> None:
+    """Note the choice, since a rollback must publish even when params.yaml cannot be read."""
+    state.weaviate = params.weaviate.model_dump() if params.store == "weaviate" else None
+
+
+def host_for(state: State) -> Host:
+    """Where the next index goes."""
+    return _weaviate(state.weaviate) if state.weaviate else EmbeddedHost()
+
+
+def host_of(release: Release) -> Host:
+    """Where this one is searched."""
+    return _weaviate({}) if release.collection else EmbeddedHost()
+
+
+def tidy_store(workspace: Workspace) -> None:
+    """Call after a change is saved: what is published must outlive the state that names it."""
+    with changing(workspace) as state:
+        host_for(state).tidy(workspace, state)
+
+
+def _weaviate(settings: Mapping[str, Any]) -> Host:
+    from fewrank.releases.hosts.weaviate import WeaviateHost
+
+    return WeaviateHost(settings)

@@ -1,0 +1,1 @@
+"""The part of a release that follows the documents and the grades."""

@@ -1,0 +1,83 @@
+"""Keeps the team's grades beside a release, where a refresh can change them with no training."""
+
+from collections.abc import Callable, Mapping, Sequence, Set
+from dataclasses import asdict, replace
+from functools import cache
+from pathlib import Path
+
+from fewrank.records import Document, GradedQuery, query_key
+from fewrank.releases.index.names import grades_name
+from fewrank.releases.opening import searcher_of
+from fewrank.releases.release import FILES_FILE, GRADES_FILE, Corpus, Release
+from fewrank.search.sketch import holds, sketch_of
+from fewrank.storage import digest, list_files, read_json, stream_records, write_json
+
+_SKETCHES_FILE = "sketches.json"
+
+
+def with_grades(
+    corpus: Corpus, queries: Sequence[GradedQuery], live: Release | None, scratch: Path
+) -> Corpus:
+    """With the grades that hold for it, saved under `scratch`: those whose passage is still there.
+
+    A grade from the page says which passage it was for. One from a file does not, so when its
+    document is first edited, the passage that the `live` release showed for the query is noted.
+    """
+    sketches = _noted_sketches(live)
+    wanted = {key for query in queries for key in query.grades}
+    before = live.standing_grades() if live else []
+    texts = _texts(corpus.documents, wanted.union(*(query.grades for query in before)))
+    if live and live.index != corpus.index_name:
+        sketches = _before_edits(live, before, texts, sketches.keys()) | sketches
+    standing, lapsed = [], dict[str, list[str]]()
+    for query in queries:
+        key, grades = query_key(query.text), {}
+        for document, grade in query.grades.items():
+            sketch = query.sketches.get(document) or sketches.get(_name(key, document, grade))
+            if document in texts and (not sketch or holds(texts[document], sketch)):
+                grades[document] = grade
+            else:
+                lapsed.setdefault(key, []).append(document)
+        standing += [asdict(GradedQuery(query.text, grades))] if grades else []
+    (folder := scratch / "grades").mkdir()
+    write_json(folder / GRADES_FILE, {"queries": standing, "lapsed": lapsed})
+    write_json(folder / _SKETCHES_FILE, dict(sorted(sketches.items())))
+    write_json(folder / FILES_FILE, list_files(folder))
+    return replace(corpus, grades=folder.rename(scratch / grades_name(folder / FILES_FILE)))
+
+
+def _noted_sketches(live: Release | None) -> dict[str, str]:
+    if live and live.grades and live.has_whole_grades():
+        return dict(read_json(live.grades / _SKETCHES_FILE))
+    return {}
+
+
+def _before_edits(
+    live: Release, graded: Sequence[GradedQuery], texts: Mapping[str, str], noted: Set[str]
+) -> dict[str, str]:
+    """A sketch for each grade of the live release whose document has been edited or deleted."""
+    corpus = live.corpus()
+    if corpus is None or not graded or not live.is_whole(contents=False):
+        return {}
+    old = _texts(corpus.documents, {key for query in graded for key in query.grades})
+    edited = {key for key, text in old.items() if texts.get(key) != text}
+    if not edited:
+        return {}
+    searcher, sketches = searcher_of(Release(live.folder, live.index)), dict[str, str]()
+    sketch: Callable[[str], str] = cache(sketch_of)
+    for query in graded:
+        key = query_key(query.text)
+        names = {x: _name(key, x, query.grades[x]) for x in edited.intersection(query.grades)}
+        if ids := [document for document, name in names.items() if name not in noted]:
+            sketches |= {names[x.id]: sketch(x.text) for x in searcher.look_up(query.text, ids)}
+    return sketches
+
+
+def _texts(documents: Path, ids: Set[str]) -> dict[str, str]:
+    found = stream_records(documents, Document) if ids else ()
+    return {document.id: document.text for document in found if document.id in ids}
+
+
+def _name(query: str, document: str, grade: float) -> str:
+    """With the grade in it, so that another grade counts as given to today's text."""
+    return digest(salt=repr((query, document, grade)))

@@ -1,0 +1,82 @@
+"""What the routes share: the live release, earlier ones, and the log."""
+
+import logging
+import os
+import sqlite3
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Annotated, TypeVar
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import Depends, Request
+
+from fewrank.activity.queries import QueryLog
+from fewrank.errors import QueryError
+from fewrank.params import Params
+from fewrank.records import Result
+from fewrank.releases.live import FilterValues, LiveRelease, OpenRelease
+from fewrank.releases.registry import read_state, release_of
+from fewrank.search.ablation import plain_hybrid
+from fewrank.workspace import Workspace
+
+UNTRAINED = "untrained"
+Answer = TypeVar("Answer")
+
+
+class ServerContext:
+    def __init__(self, workspace: Workspace, params: Params) -> None:
+        self.workspace, self.params = workspace, params
+        self.live = LiveRelease(workspace)
+        self.log = QueryLog(workspace.logs, params.serve.keep_days)
+        self._earlier = lru_cache(maxsize=2)(OpenRelease)
+        # More searches at once than this only wait for each other, and each takes longer.
+        self._searches = CapacityLimiter(2 * (os.cpu_count() or 1))
+
+    async def work(self, job: Callable[[], Answer]) -> Answer:
+        return await to_thread.run_sync(job, limiter=self._searches)
+
+    def search(
+        self, text: str, k: int, filters: FilterValues, release: str | None = None
+    ) -> tuple[str, list[Result]]:
+        """The id of the release that answered, and its results."""
+
+        def answer(live: OpenRelease) -> tuple[str, list[Result]]:
+            request = live.request(text, k, filters)
+            if release in (None, live.id):
+                return live.id, live.searcher.search(*request)
+            if release == UNTRAINED:
+                return UNTRAINED, plain_hybrid(live.searcher).search(*request)
+            record = read_state(self.workspace).record(release)
+            if record is None:
+                raise QueryError(f"There is no release {release}. Search again without one.")
+            earlier = replace(release_of(self.workspace, record), grades=live.release.grades)
+            results = self._earlier(earlier).searcher.search(*request)
+            if record.index != live.release.index:
+                # Its index is behind, and must show nothing that was deleted or edited since.
+                ids = [result.id for result in results]
+                today = {x.id: x for x in live.searcher.look_up(request[0], ids, request[2])}
+                results = [replace(today[x.id], score=x.score) for x in results if x.id in today]
+            return record.id, results
+
+        return self.live.ask(answer)
+
+    def other_release(self) -> str:
+        """What to compare the live release with."""
+        record = read_state(self.workspace).before_live()
+        return record.id if record and record.index else UNTRAINED
+
+    def note(self, release: str, text: str, results: Sequence[Result]) -> None:
+        if self.params.serve.log_queries:
+            try:
+                self.log.add(release, text, results)
+            except sqlite3.Error as error:
+                logging.getLogger(__name__).warning("A query was not logged: %s", error)
+
+
+async def _context(request: Request) -> ServerContext:
+    context: ServerContext = request.app.state.context
+    return context
+
+
+SharedContext = Annotated[ServerContext, Depends(_context)]

@@ -1,0 +1,1 @@
+"""Turns a torch model into one that can be served."""

@@ -1,0 +1,1 @@
+"""Generates examples for themes that have few."""

@@ -1,0 +1,1 @@
+"""Learns the final ranking from judged queries."""

@@ -1,0 +1,127 @@
+"""Chooses, on validation queries alone, how the candidates are ranked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewrank.evaluation.metrics import answered
+from fewrank.evaluation.steps import Step, validate_step
+from fewrank.models.ranker import Ranker
+from fewrank.models.transformer import Reranker
+from fewrank.records import Floats, Query
+from fewrank.search.memory import Memory, PastQueries
+from fewrank.search.searcher import Recipe, Searcher, best_first, total, with_reranker
+from fewrank.training.ranker.examples import (
+    RankingExample,
+    closest_groups,
+    ndcg_of,
+    ranking_examples,
+    scored,
+)
+from fewrank.training.ranker.fitting import fit_ranker, out_of_fold_rankers
+from fewrank.training.validation import first_by_group
+
+_MAX_EXAMPLES = 1500
+_RERANKED_EXAMPLES = 120
+_DEPTHS = (10, 20, 30, 50, 80)
+_WEIGHTS = (0.15, 0.3, 0.5, 0.7, 0.85, 1.0)
+# Reranking is most of a search's time, so each further depth must gain this much.
+_WORTH_THE_WAIT = 0.004
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Queries, with a searcher whose encoder was not tuned on them."""
+
+    searcher: Searcher
+    queries: Sequence[Query]
+
+
+@dataclass(frozen=True)
+class RankerChoice:
+    """`scores` are the out-of-fold scores that `ranker`, or plain fusion, gives the `examples`."""
+
+    ranker: Ranker | None
+    uses_memory: bool
+    examples: list[RankingExample]
+    scores: list[Floats]
+    steps: list[Step]
+
+
+def with_past_judgments(searcher: Searcher, queries: Sequence[Query]) -> Searcher:
+    vectors = searcher.encoder.encode([query.text for query in queries], "query")
+    past = PastQueries.of(queries, vectors)
+    return replace(searcher, memory=Memory(past, searcher.analyzer, searcher.index.statistics))
+
+
+def learn_ranker(
+    folds: Sequence[Fold], past: Sequence[Query], relevant_grade: float, seed: int
+) -> RankerChoice:
+    """Add signals, past judgments and trees in turn, keeping each only if it gains."""
+    plain: list[RankingExample] = []
+    recalled: list[RankingExample] = []
+    for fold in folds:
+        queries = first_by_group(answered(fold.queries), _MAX_EXAMPLES // len(folds))
+        plain += ranking_examples(fold.searcher, queries, {})
+        closest = closest_groups(queries, past, relevant_grade)
+        recalled += ranking_examples(with_past_judgments(fold.searcher, past), queries, closest)
+    examples, scores = plain, [example.signals["fused"] for example in plain]
+    quality = ndcg_of(examples, scores)
+    trees: int | None = None
+    steps = []
+
+    def attempt(name: str, new_examples: list[RankingExample], new_trees: int) -> None:
+        nonlocal examples, scores, quality, trees
+        rankers = out_of_fold_rankers(new_examples, new_trees, seed)
+        new_scores = scored(new_examples, rankers)
+        # Judged as it is trained: half on queries that have lost their closest past ones.
+        new_quality = ndcg_of(new_examples, new_scores)
+        if harder := [example.harder for example in new_examples if example.harder]:
+            new_quality = (new_quality + ndcg_of(harder, scored(harder, rankers))) / 2
+        steps.append(validate_step(name, new_quality, quality))
+        if steps[-1].kept:
+            examples, scores, quality, trees = new_examples, new_scores, new_quality, new_trees
+
+    attempt("Learned ranker", plain, 0)
+    attempt("Judgments of past queries", recalled, 0)
+    attempt("Boosted trees", examples, max(60, len(examples) // 8))
+    ranker = None if trees is None else fit_ranker(examples, trees, seed)
+    return RankerChoice(ranker, examples is recalled, examples, scores, steps)
+
+
+def choose_reranking(
+    learned: RankerChoice, reranker: Reranker, max_depth: int
+) -> tuple[Recipe, Step]:
+    """The depth and weight to rerank with. Deeper ones are scored only while they gain."""
+    sample = sorted(
+        zip(learned.examples, learned.scores, strict=True), key=lambda x: x[0].query.group
+    )
+    examples, scores = zip(*sample[:_RERANKED_EXAMPLES], strict=True)
+
+    def at_best_weight(depth: int) -> tuple[Recipe, NDArray[np.float64]]:
+        blends: dict[float, list[Floats]] = {weight: [] for weight in _WEIGHTS}
+        for example, score in zip(examples, scores, strict=True):
+            top = best_first(score)[:depth]
+            logits = reranker.score(
+                example.query.text, [example.passages[at].content for at in top]
+            )
+            for weight, blend in blends.items():
+                blend.append(total(with_reranker({"first": score}, top, logits, weight)))
+        quality = {weight: ndcg_of(examples, blend) for weight, blend in blends.items()}
+        best = max(quality, key=lambda weight: quality[weight].mean())
+        return Recipe(rerank_depth=depth, rerank_weight=best), quality[best]
+
+    without = ndcg_of(examples, scores)
+    chosen, reached = Recipe(rerank_depth=0), without
+    for depth in sorted({min(depth, max_depth) for depth in _DEPTHS}):
+        recipe, quality = at_best_weight(depth)
+        if validate_step("", quality, reached, _WORTH_THE_WAIT).kept:
+            chosen, reached = recipe, quality
+        # The first ten are only reordered, which says little of what deeper ones would bring.
+        elif depth > _DEPTHS[0]:
+            break
+    shown, quality = (chosen, reached) if chosen.rerank_depth else (recipe, quality)
+    name = f"Reranker, on the first {shown.rerank_depth} with weight {shown.rerank_weight}"
+    return chosen, validate_step(name, quality, without, _WORTH_THE_WAIT)

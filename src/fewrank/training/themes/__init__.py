@@ -1,0 +1,1 @@
+"""Trains the classifier: SetFit, its head and their calibration."""
