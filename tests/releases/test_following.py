@@ -56,6 +56,16 @@ def test_a_large_share_of_the_documents_goes_only_on_request(workspace):
     assert len(fewrank.open(workspace.root).search("anything", 1000)) == 80
 
 
+@pytest.mark.parametrize("count", [80, 320])
+def test_what_a_refresh_accepted_during_a_run_stands(workspace, count):
+    rows = read_csv(workspace.raw / "documents.csv")
+    rows += [row | {"id": f"copy of {row['id']}"} for row in rows]
+    write_csv(workspace.raw / "documents.csv", rows[:count])
+    refresh(workspace, Params(), allow_deletions=True)
+    run_stages(workspace, "release")
+    assert len(fewrank.open(workspace.root).search("anything", 1000)) == count
+
+
 def test_a_file_that_is_still_being_written_is_not_read(workspace, monkeypatch):
     with (workspace.raw / "documents.csv").open("a") as stream:
         stream.write("new,,A first half")

@@ -39,19 +39,7 @@ def run(artifacts: Artifacts, params: Params) -> None:
     verdict = Verdict(False, "An experiment never changes what is live.")
     candidate, notes = _candidate(artifacts, params), list[str]()
     if not artifacts.in_experiment:
-        with changing(workspace) as state, TemporaryDirectory(dir=workspace.releases) as scratch:
-            use_store(state, params)
-            verdict = _gate(artifacts, params, state, candidate, Path(scratch), notes)
-            state.follow(read_json(artifacts.sources))
-        tidy_store(workspace)
-        workspace.made_logs()
-        write_json(workspace.unsettled, verdict.to_grade)
-        # Documents that changed during the run, and that a refresh may have served already.
-        if state.live and state.sources != sources_digest(workspace, params):
-            try:
-                notes += refresh(workspace, params).notes
-            except (DataError, BusyError) as error:
-                notes.append(f"What changed during the run is not served. {error}")
+        verdict = _release(artifacts, params, candidate, notes)
     with changing(workspace) as state:
         write_snapshot(workspace, state)
     # A cache outside the workspace may serve others too.
@@ -76,20 +64,37 @@ def run(artifacts: Artifacts, params: Params) -> None:
     print(message)
 
 
+def _release(
+    artifacts: Artifacts, params: Params, candidate: Candidate, notes: list[str]
+) -> Verdict:
+    workspace, corpus = artifacts.workspace, candidate.corpus
+    with changing(workspace) as state, TemporaryDirectory(dir=workspace.releases) as scratch:
+        use_store(state, params)
+        live, accepted = live_release(workspace, state), state.sources
+        # A refresh during the run has checked today's files, which are served again below.
+        overtaken = accepted == sources_digest(workspace, params)
+        if live and corpus and corpus.index_name != live.index and not overtaken:
+            gone = deletions(live, stream_records(corpus.documents, Document), params)
+            record_deletions(workspace, gone, notes)
+        verdict = _gate(artifacts, params, state, candidate, Path(scratch))
+        state.follow(read_json(artifacts.sources))
+    tidy_store(workspace)
+    workspace.made_logs()
+    write_json(workspace.unsettled, verdict.to_grade)
+    if (sources := sources_digest(workspace, params)) != state.sources:
+        try:
+            notes += refresh(workspace, params, allow_deletions=sources == accepted).notes
+        except (DataError, BusyError) as error:
+            notes.append(f"What changed during the run is not served. {error}")
+    return verdict
+
+
 def _gate(
-    artifacts: Artifacts,
-    params: Params,
-    state: State,
-    candidate: Candidate,
-    scratch: Path,
-    notes: list[str],
+    artifacts: Artifacts, params: Params, state: State, candidate: Candidate, scratch: Path
 ) -> Verdict:
     workspace = artifacts.workspace
     if corpus := candidate.corpus:
         live = live_release(workspace, state)
-        if live and corpus.index_name != live.index:
-            gone = deletions(live, stream_records(corpus.documents, Document), params)
-            record_deletions(workspace, gone, notes)
         graded = read_records(artifacts.grades, GradedQuery)
         candidate = replace(candidate, corpus=with_grades(corpus, graded, live, scratch))
     tests = TestData(
