@@ -7,7 +7,7 @@ from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTok
 
 from fewrank.errors import ModelError
 from fewrank.models.transformer import Encoder, Reranker
-from fewrank.training import export as exporting
+from fewrank.training.export import saving as exporting
 from fewrank.training.trainable import load_encoder, load_reranker
 
 

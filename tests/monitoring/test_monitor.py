@@ -8,6 +8,7 @@ from support import fewrank as fewrank_command
 import fewrank
 from fewrank.activity.collected import add_grade
 from fewrank.activity.queries import QueryLog
+from fewrank.evaluation.reference import Reference
 from fewrank.jobs.alarm import RETRAIN, respond, start_cool_down
 from fewrank.jobs.current_judgments import asked_queries
 from fewrank.jobs.monitor import monitor
@@ -65,6 +66,11 @@ def test_lost_documents_strange_documents_and_bad_grades_each_alarm(workspace):
     for number in range(20):
         for result in live.search(f"question {number}", 5):
             add_grade(workspace.collected, f"question {number}", result.id, 0)
+    # The check of newly judged queries takes 20 to compare them with.
+    [file] = workspace.releases.glob("*/reference.json")
+    tested = Reference.load(file)
+    twice = {name: values * 2 for name, values in tested.scores.items()}
+    Reference(tested.queries * 2, twice, tested.trained).save(file)
     set_params(workspace, monitor={"false_alarms": 0.1})
     findings = monitor(workspace, load_params(workspace.params))
     assert {"replayed_ndcg_at_10", "document_likeness", "ndcg_at_10"} <= alarms(findings)

@@ -1,3 +1,5 @@
+import shutil
+
 import httpx
 import psutil
 from support import (
@@ -5,6 +7,7 @@ from support import (
     answering,
     free_ports,
     read_csv,
+    run_stages,
     serving,
     set_params,
     started,
@@ -25,7 +28,20 @@ def test_a_scheduled_refresh_that_is_refused_raises_an_alarm(workspace):
     assert "--allow-deletions" in told[0]["text"]
 
 
-def test_from_shifted_queries_to_a_new_release_with_nobody_at_the_controls(workspace):
+def release_before_any_answer_was_found(workspace):
+    """Returns the judgments as they are to become."""
+    rows, queries = (read_csv(workspace.raw / f"{x}.csv") for x in ("judgments", "queries"))
+    tested = {query["id"] for query in queries if query["split"] == "test"}
+    early = [row if row["query_id"] in tested else row | {"grade": 0} for row in rows]
+    write_csv(workspace.raw / "judgments.csv", early)
+    for folder in (workspace.releases, workspace.live_snapshot):
+        shutil.rmtree(folder)
+    run_stages(workspace, "ingest", "retriever", "whiten", "index", "ranker", "evaluate", "release")
+    return rows
+
+
+def test_from_shifted_queries_to_a_better_release_with_nobody_at_the_controls(workspace):
+    judgments = release_before_any_answer_was_found(workspace)
     set_params(workspace, schedule={"refresh": None, "monitor": "* * * * * */20", "retrain": None})
     told, [port] = [], free_ports(1)
     with (
@@ -47,6 +63,7 @@ def test_from_shifted_queries_to_a_new_release_with_nobody_at_the_controls(works
             for each in queued:
                 grade = {"query": each["query"], "document_id": each["id"], "grade": 0}
                 search.post("/api/judgments", json=grade).raise_for_status()
+            write_csv(workspace.raw / "judgments.csv", judgments)
             wait_for(lambda: told[1:], 240)
             assert told[1]["retrain"]
             wait_for(lambda: search.get("/health").json()["release"] != first, 400)
@@ -63,6 +80,7 @@ def test_from_shifted_queries_to_a_new_release_with_nobody_at_the_controls(works
                     lambda: prefect.post("/artifacts/filter", json=verdicts).json()
                 )
                 assert "was promoted" in verdict["data"]
+                assert "changed by +" in verdict["data"]
                 assert len(prefect.post("/deployments/filter").json()) == 3
             children = scheduler.children(recursive=True)
     _, left = psutil.wait_procs(children, timeout=20)

@@ -1,13 +1,15 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from support import TEXTS, searcher_over
 
-from fewrank.records import Document, Query
-from fewrank.search.searcher import Recipe
+from fewrank.records import Document, GradedQuery, Query
+from fewrank.search.searcher import Recipe, with_reranker
 from fewrank.training.ranker.selection import with_past_judgments
 
 FILLER = " ".join(f"The court heard submission {n} about costs." for n in range(1500))
+ORDER = "order on costs"
 REJECTED = {f"n{n}": 0 for n in range(300)}
 DOCUMENTS = [
     *(Document(f"d{n}", text, {"court": "High"}) for n, text in enumerate(TEXTS)),
@@ -79,3 +81,70 @@ def test_a_hidden_query_casts_exactly_no_vote(searcher):
     for hidden, votes in (("own", False), ("another", True)):
         signals = recalling.signals(recalling.shortlist("deposit", {}, {hidden}))
         assert {bool(signals[name].any()) for name in set(signals) - plain} == {votes}
+
+
+@pytest.fixture(scope="module")
+def graded(searcher):
+    """The graded documents are ones that the query would not find."""
+    queries = [
+        GradedQuery("order on costs", {"d0": 1, "d3": 2, "gone": 3, "n7": 0, "n8": 0}),
+        GradedQuery("costs order", {"d0": 3, "d4": 3, "n9": 0}),
+    ]
+    return searcher.with_grades(queries)
+
+
+def test_a_querys_own_grades_come_first_then_its_rewordings_and_the_rejected_last(searcher, graded):
+    found = graded.explain("Order on costs?", 1000)
+    order, scores = [x.result.id for x in found], [x.result.score for x in found]
+    assert order[:3] == ["d3", "d0", "d4"] and set(order[-3:]) == {"n7", "n8", "n9"}
+    assert [(x.grade.value, x.grade.query) for x in found[1:3]] == [
+        (1, "order on costs"),
+        (3, "costs order"),
+    ]
+    assert scores == sorted(scores, reverse=True) and scores[-4] - scores[-3] == pytest.approx(1)
+    assert [sum(x.parts.values()) for x in found] == pytest.approx(scores, abs=1e-4)
+    assert [set(x.parts) for x in (found[0], found[3], found[-4])] == [
+        {"retrieval", "the team's grade"},
+        {"retrieval"},
+        {"beyond the shortlist"},
+    ]
+    assert [x.result for x in found[:5]] == graded.search("Order on costs?", 5)
+    asked = [Query("q", "order on costs", {})]
+    assert graded.run(asked, 7) == {"q": [x.id for x in searcher.search("order on costs", 7)]}
+
+
+def test_filters_hold_for_graded_documents_and_beyond_the_shortlist(graded):
+    low = {"court": ["Low"]}
+    for found in (
+        graded.search(ORDER, 1000, low),
+        [x.result for x in graded.explain(ORDER, 1000, low)],
+    ):
+        assert len(found) == 300 and all(x.metadata == {"court": "Low"} for x in found)
+    assert graded.search(ORDER, 3, {"court": ["None"]}) == []
+    assert [x.id for x in graded.look_up(ORDER, ["d0", "n1", "gone"], low)] == ["n1"]
+    assert graded.look_up(ORDER, ["gone"]) == []
+
+
+def test_the_reranker_spends_nothing_on_rejected_results(searcher, reranker, monkeypatch):
+    first = searcher.search("order 7 on costs", 4)
+    rejected = searcher.with_grades([GradedQuery("order 7 on costs", {first[0].id: 0})])
+    scored, score = [], reranker.score
+    monkeypatch.setattr(reranker, "score", lambda x, y: scored.extend(y) or score(x, y))
+    replace(rejected, reranker=reranker, recipe=Recipe(rerank_depth=3)).search(
+        "order 7 on costs", 1
+    )
+    assert scored == [x.text for x in first[1:]]
+
+
+def test_a_typo_is_a_word_that_neither_the_documents_nor_the_encoder_know(searcher):
+    graded = searcher.with_grades([GradedQuery("zeppelin hard greenhouse", {"d1": 1})])
+    assert graded.search("zepelin hard greenhouse", 1)[0].id == "d1"
+    assert graded.search("zeppelin harp greenhouse", 1)[0].id == "long"
+
+
+def test_blending_with_the_reranker_worked_out_by_hand():
+    first = {"retrieval": np.array([6, 2, 1], np.float32)}
+    blended = with_reranker(first, np.array([0, 1]), np.array([1, 7], np.float32), weight=0.75)
+    # The first two scores have a spread of 2, and the logits one of 3.
+    assert blended["retrieval"] == pytest.approx(first["retrieval"] * 0.25 / 2)
+    assert blended["reranker"] == pytest.approx([1, 1 + 0.75 * 6 / 3, 0])
