@@ -111,7 +111,7 @@ def labels_told_by_desk():
         Label(
             f"{TEXTS[n // 6 % 6]} {n}",
             "AB"[n % 2],
-            metadata={"context": ["sport", "finance"][(n + (n < 8)) % 2], "code": "AB"[n % 2]},
+            metadata={"desk": ["sport", "finance"][(n + (n < 8)) % 2], "code": "AB"[n % 2]},
         )
         for n in range(80)
     ]
@@ -121,30 +121,28 @@ def test_metadata_is_used_where_it_gains_but_never_where_it_gives_the_label_away
     labels = labels_told_by_desk()
     assert giveaway_columns(labels) == ["code"]
     labelled = Labelled.of(labels, "auto")
-    assert choose_columns(labelled, encoder, "auto", ["code"], seed=0)[0] == ["context"]
+    assert choose_columns(labelled, encoder, "auto", ["code"], seed=0)[0] == ["desk"]
     with pytest.raises(ParamsError, match="'dusk', which no label has"):
         choose_columns(labelled, encoder, ["dusk"], [], seed=0)
 
 
 def test_a_release_reads_metadata_and_gives_several_themes(tiny_model, tmp_path):
     workspace = quick_workspace(tmp_path / "w", tiny_model, sample=False)
-    set_params(
-        workspace, themes={"metadata": ["context"]}, hallucinate={"use": True, "fill_to": 50}
-    )
+    set_params(workspace, themes={"metadata": ["desk"]}, hallucinate={"use": True, "fill_to": 50})
     rows = [
-        {"text": x.text, "label": x.theme, "ServerContext": x.metadata["context"]}
+        {"text": x.text, "label": x.theme, "Desk": x.metadata["desk"]}
         for x in labels_told_by_desk()
     ]
     rows += [row | {"label": "housing"} for row in rows if "landlord" in row["text"]]
     write_csv(workspace.raw / "labels.csv", rows)
     run_stages(workspace)
     assert (workspace.artifacts / "hallucinated/vectors.npz").exists()
-    asked = [{"text": TEXTS[0], "context": "sport"}, {"text": TEXTS[2], "context": "finance"}]
+    asked = [{"text": TEXTS[0], "desk": "sport"}, {"text": TEXTS[2], "desk": "finance"}]
     write_csv(tmp_path / "asked.csv", asked)
     found = fewrank_json(workspace, "classify", "--file", tmp_path / "asked.csv")
     assert [sorted(each["labels"]) for each in found] == [["A", "housing"], ["B"]]
-    assert fewrank.open(workspace.root).classify(TEXTS[2], {"context": "sport"})[0].label == "A"
-    assert "Metadata before the text (context)" in (workspace.reports / "report.html").read_text()
+    assert fewrank.open(workspace.root).classify(TEXTS[2], {"desk": "sport"})[0].label == "A"
+    assert "Metadata before the text (desk)" in (workspace.reports / "report.html").read_text()
 
 
 def test_the_generator_learns_the_shape_of_a_class():

@@ -38,10 +38,13 @@ def refresh(workspace: Workspace, params: Params, allow_deletions: bool = False)
         whole = live.is_whole(contents=False)
         use_store(state, params)
         # Reading a large corpus takes far longer than hashing it.
-        if record.index and not (whole and state.sources == sources):
+        served = live.corpus() if whole and state.sources == sources else None
+        if record.index and not (served and served.exact_up_to == params.index.exact_up_to):
             corpus, sources = _read(workspace, params, live, Path(scratch), allow_deletions, notes)
         release = follow_corpus(workspace, state, record, corpus)
         state.follow(sources)
+        # Another store or another kind of index is also news to DVC.
+        state.version += release != live
     tidy_store(workspace)
     return Refreshed(not whole or release != live, notes)
 

@@ -15,15 +15,14 @@ from fewrank.workspace import Workspace
 
 ALLOW_DELETIONS = "FEWRANK_ALLOW_DELETIONS"
 """Carries `--allow-deletions` to the stages, which DVC starts."""
-_READING = {"ingest", "index", "store", "weaviate"}
 _FEW_DOCUMENTS = 3
 _DELETED_FILE = "deleted.json"
 
 
 def sources_digest(workspace: Workspace, params: Params) -> str:
-    """Changes with anything that a refresh follows."""
+    """Changes with the files, and with how they are read."""
     files = files_digest(workspace.raw, workspace.collected)
-    settings = params.model_dump_json(include=_READING)
+    settings = params.ingest.model_dump_json()
     return digest(salt=f"{files} {settings} {LAYOUT} {version('fewrank')}")
 
 
