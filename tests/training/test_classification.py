@@ -106,7 +106,7 @@ def test_a_prefix_cannot_crowd_out_the_text_and_a_tag_in_text_stays_text(encoder
 
 
 def labels_told_by_desk():
-    """The context tells the theme nine times in ten, and the text nothing."""
+    """The desk tells the theme nine times in ten, and the text nothing."""
     return [
         Label(
             f"{TEXTS[n // 6 % 6]} {n}",
@@ -183,7 +183,8 @@ def test_a_learner_fits_real_and_hallucinated_examples(tiny_model, texts, prompt
     fine_tune(student, texts, classes, teacher=teacher, steps=30, learning_rate=1e-3)
     assert student.predict(texts) == classes
     # The real batches are the same with any augmentation, so only its loss can set these apart.
-    learners = [copy.deepcopy(teacher) for _ in range(4)]
+    fresh = Learner(str(tiny_model), 2, prompt, max_tokens=4)
+    learners = [copy.deepcopy(fresh) for _ in range(4)]
     settings = [("none", None), ("none", None), ("noise", None), ("noise", student)]
     for learner, (augmentation, labeller) in zip(learners, settings, strict=True):
         fine_tune(learner, texts, classes, augmentation, labeller, steps=3)

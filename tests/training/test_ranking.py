@@ -96,7 +96,8 @@ def test_each_step_of_the_ranker_is_kept_only_where_it_gains(encoder, tmp_path):
         return choice.uses_memory, choice.ranker is not None
 
     assert kept(lambda _, family: family) == (True, True)
-    assert not kept(lambda at, _: at)[0]
+    # Where plain fusion is always right, there is nothing to gain.
+    assert kept(lambda at, _: searcher.search(asked[at][0], 1)[0].id[1:]) == (False, False)
 
 
 def test_a_training_query_never_sees_its_own_judgments_or_its_groups(encoder, tmp_path):

@@ -44,8 +44,9 @@ class State:
     the releases that it names. `weaviate` holds that store's settings while it is in use.
     `best` names, for each measure of the gate, the release that has done best on it.
 
-    `sources` is the digest of the files that the live release follows, and `version` rises
-    whenever that, or a refresh, changes what is served. `snapshot_at` is the `changed_at` of the last snapshot written or taken up here.
+    `sources` is the digest of the files that the live release follows. `version` rises with each
+    change of those, and with each refresh that changes anything. `snapshot_at` is the `changed_at`
+    of the last snapshot written or taken up here.
     """
 
     live: str | None = None
