@@ -195,7 +195,9 @@ def test_documents_alone_give_a_reranked_search_with_no_connection_off_the_machi
     (own / "profiles.toml").write_text(profile)
     monkeypatch.setenv("PREFECT_HOME", str(own))
     commands = (["run"], ["search", "timber"], ["monitor"])
-    assert [fewrank(workspace, *each, check=False).returncode for each in commands] == [0, 0, 4]
+    (tmp_path / ".env").write_text("PREFECT_API_URL=http://127.0.0.1:9/api")
+    done = [fewrank(workspace, *each, check=False) for each in commands]
+    assert [each.returncode for each in done] == [0, 0, 4] and "ERROR" not in done[0].stderr
     assert [file.name for file in own.iterdir()] == ["profiles.toml"]
     hosts = {x.removeprefix("b").strip("'") for x in (tmp_path / "connections").read_text().split()}
     assert "127.0.0.1" in hosts and hosts <= {"127.0.0.1", "localhost", "::1"}

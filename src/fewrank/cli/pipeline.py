@@ -43,7 +43,9 @@ def run(folder: Path, allow_deletions: bool) -> None:
     if allow_deletions:
         os.environ[ALLOW_DELETIONS] = "1"
     if temporary:
-        keep_to(workspace.made_logs() / "prefect-temporary", "")
+        keep_to(home := workspace.made_logs() / "prefect-temporary")
+        # Prefect also takes a server from any prefect.toml or .env in the current folder.
+        os.chdir(home)
         # Ctrl-C ends the temporary server too, and Prefect would keep trying to tell it so.
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, lambda number, _: os._exit(128 + number))

@@ -1,6 +1,7 @@
 """Runs a workspace's Prefect server: on loopback, behind a password, closed to other sites."""
 
 import os
+import re
 import secrets
 import socket
 import subprocess
@@ -18,21 +19,19 @@ from fewrank.storage import write_text
 _STARTUP_SECONDS = 180
 
 
-def keep_to(home: Path, api: str) -> None:
-    """Have Prefect use this folder and this server, whatever the user's own settings name.
+def keep_to(home: Path) -> None:
+    """Have Prefect use this folder, and no profile, server or database of the user's.
 
-    With no `api` it starts a temporary server. Prefect reads its settings once, on import.
+    Prefect reads its settings once, so import it afterwards.
     """
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     for name in [*os.environ]:
-        if name == "PREFECT_PROFILE" or (name.startswith("PREFECT_") and "_DATABASE_" in name):
+        if re.fullmatch("PREFECT_(PROFILE|API_URL|.*_DATABASE_.*)", name):
             del os.environ[name]
-    # The environment outranks profiles, and also prefect.toml and .env in the current folder.
     os.environ.update(
         PREFECT_HOME=str(home),
         PREFECT_PROFILES_PATH=str(home / "profiles.toml"),
         PREFECT_SERVER_DATABASE_CONNECTION_URL=f"sqlite+aiosqlite:///{home / 'prefect.db'}",
-        PREFECT_API_URL=api,
     )
 
 
@@ -44,11 +43,12 @@ def local_server(home: Path, port: int) -> Iterator[str]:
         socket.create_server(("127.0.0.1", port)).close()
     except OSError as error:
         raise WorkspaceError(f"Port {port} is taken. Choose another with --port.") from error
-    keep_to(home, f"{address}/api")
+    keep_to(home)
     if not (password := home / "password").exists():
         write_text(password, f"fewrank:{secrets.token_urlsafe(18)}")
     secret = os.environ.get("PREFECT_API_AUTH_STRING") or password.read_text()
     os.environ.update(
+        PREFECT_API_URL=f"{address}/api",
         PREFECT_API_AUTH_STRING=secret,
         PREFECT_SERVER_API_AUTH_STRING=secret,
         PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS=address,
