@@ -7,6 +7,7 @@ from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTok
 
 from fewrank.errors import ModelError
 from fewrank.models.transformer import Encoder, Reranker
+from fewrank.training.export import graph_file
 from fewrank.training.export import saving as exporting
 from fewrank.training.trainable import load_encoder, load_reranker
 
@@ -37,15 +38,17 @@ def test_the_reranker_agrees_with_sentence_transformers(reranker):
     assert np.isfinite(reranker.score("query " * 900, ["passage " * 900])).all()
 
 
-@pytest.mark.parametrize("family", ["bert", "xlm-roberta", "distilbert"])
+@pytest.mark.parametrize("family", ["bert", "xlm-roberta", "distilbert", "modernbert"])
 @pytest.mark.parametrize("quantize", [False, True])
 def test_a_traced_reranker_scores_texts_of_any_length_as_torch_does(
     reranker, tmp_path, family, quantize
 ):
     sizes = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4}
     shape = {"vocab_size": 30522, "type_vocab_size": 2, "initializer_range": 0.1, "pad_token_id": 0}
+    if family == "modernbert":
+        shape |= {"num_hidden_layers": 3, "local_attention": 8, "classifier_pooling": "cls"}
     torch.manual_seed(0)
-    config = AutoConfig.for_model(family, num_labels=1, **sizes, **shape)
+    config = AutoConfig.for_model(family, num_labels=1, **sizes | shape)
     AutoModelForSequenceClassification.from_config(config).save_pretrained(tmp_path)
     AutoTokenizer.from_pretrained(reranker.folder).save_pretrained(tmp_path)
     model, texts = load_reranker(tmp_path), [text * (1 + at) for at, text in enumerate(TEXTS)]
@@ -56,7 +59,7 @@ def test_a_traced_reranker_scores_texts_of_any_length_as_torch_does(
 
 
 def test_a_model_too_large_for_one_file_is_served_from_two(tiny_model, tmp_path, monkeypatch):
-    monkeypatch.setattr(exporting, "_LARGEST_GRAPH", 0)
+    monkeypatch.setattr(graph_file, "_LARGEST_GRAPH", 0)
     model = load_encoder(tiny_model)
     probe = model.tokenizer.singles(TEXTS, "document")
     exporting.export(model, tmp_path, probe, quantize=False)

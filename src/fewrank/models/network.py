@@ -69,8 +69,10 @@ class Network:
         return np.concatenate(list(spread(self._run, encodings)))
 
     def _run(self, encoding: Encoding) -> Floats:
+        return self.every_output(encoding)[0]
+
+    def every_output(self, encoding: Encoding) -> list[Floats]:
         inputs = {"input_ids": np.array([encoding.ids], np.int64)}
         if self._takes_types:
             inputs["token_type_ids"] = np.array([encoding.type_ids], np.int64)
-        output: Floats = self._session.run(None, inputs)[0]
-        return output
+        return list(self._session.run(None, inputs))

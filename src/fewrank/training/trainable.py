@@ -93,9 +93,9 @@ class Trainable(torch.nn.Module):
 def load_encoder(source: str | Path, prompts: dict[str, str] | None = None) -> Trainable:
     """Load from the model hub or a folder. `prompts`, keyed by role, override the model's own."""
     model = _load(SentenceTransformer, source)
-    if not all(getattr(module, "include_prompt", True) for module in model):
-        raise ModelError(f"{source} pools without its prompt, which fewrank cannot serve.")
     chosen = _own_prompts(model, str(source)) | (prompts or {})
+    if any(chosen.values()) and not all(getattr(each, "include_prompt", True) for each in model):
+        raise ModelError(f"{source} pools without its prompt, which fewrank cannot serve.")
     # Saved with the model, so that plain sentence-transformers encodes as fewrank does.
     model.prompts, model.default_prompt_name = chosen, None
     return Trainable(model, _origin(source), chosen)
@@ -113,7 +113,8 @@ def load_reranker(source: str | Path) -> Trainable:
 
 def _load(kind: type[SentenceTransformer | CrossEncoder], source: str | Path) -> Any:
     needs = "config.json" if kind is CrossEncoder else "modules.json"
-    return load_pretrained(kind, str(source), needs, device="cpu")
+    options = {"device": "cpu", "model_kwargs": {"dtype": torch.float32}}
+    return load_pretrained(kind, str(source), needs, **options)
 
 
 def _origin(source: str | Path) -> str:

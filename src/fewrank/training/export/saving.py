@@ -6,13 +6,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import onnx
 from tokenizers import Encoding
 
 from fewrank.errors import ModelError
 from fewrank.models.network import GRAPH_FILE, ModelCard, Network
 from fewrank.records import Floats
 from fewrank.storage import digest
+from fewrank.training.export.calibrating import channel_peaks
+from fewrank.training.export.graph_file import save_graph
 from fewrank.training.export.quantizing import quantized
 from fewrank.training.export.tracing import trace
 from fewrank.training.trainable import Trainable
@@ -20,8 +21,6 @@ from fewrank.training.trainable import Trainable
 # The share of the variance between the probe's outputs that int8 rounding may add.
 _TOLERATED_NOISE = 0.05
 _PROBE_TEXTS = 24
-# A graph's file cannot pass 2 GB, so a larger model keeps its weights in another.
-_LARGEST_GRAPH, _WEIGHTS_FILE = 2e9, "serving.weights"
 
 
 def export(model: Trainable, folder: Path, probe: Sequence[Encoding], quantize: bool) -> None:
@@ -33,11 +32,12 @@ def export(model: Trainable, folder: Path, probe: Sequence[Encoding], quantize: 
     graph = folder / GRAPH_FILE
     with TemporaryDirectory(dir=folder) as scratch:
         precise = trace(model, probe[0], Path(scratch))
+        if quantize:
+            save_graph(quantized(precise, channel_peaks(precise, probe, Path(scratch))), graph)
     if quantize:
-        _save(quantized(precise), graph)
         quantize = _is_faithful(Network(graph)(probe), expected)
     if not quantize:
-        _save(precise, graph)
+        save_graph(precise, graph)
     files = filter(Path.exists, (graph, folder / "model.safetensors", folder / "tokenizer.json"))
     settings = json.dumps([model.tokenizer.max_tokens, model.tokenizer.prompts], sort_keys=True)
     ModelCard(
@@ -54,12 +54,6 @@ def export_tuned(encoder: Trainable, folder: Path, base: Path, texts: Sequence[s
     """Export a tuned encoder at the precision of the `base` that it came from."""
     probe = encoder.tokenizer.singles(texts[:: len(texts) // _PROBE_TEXTS + 1], "document")
     export(encoder, folder, probe, ModelCard.load(base).precision == "int8")
-
-
-def _save(model: onnx.ModelProto, graph: Path) -> None:
-    graph.with_name(_WEIGHTS_FILE).unlink(missing_ok=True)
-    large = sum(len(each.raw_data) for each in model.graph.initializer) > _LARGEST_GRAPH
-    onnx.save(model, graph, save_as_external_data=large, location=_WEIGHTS_FILE)
 
 
 def _is_faithful(found: Floats, expected: Floats) -> bool:
