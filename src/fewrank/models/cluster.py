@@ -5,11 +5,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from fewrank.errors import ModelError
-from fewrank.models.network import CARD_FILE, GRAPH_FILE, Network
-from fewrank.models.transformer import Encoder, Shard, Spread
+from fewrank.models.network import GRAPH_FILE, QUERY_GRAPH_FILE, Network
+from fewrank.models.transformer import Encoder, Shard, Spread, serving_files
 from fewrank.records import Floats
 
-_SERVING_FILES = (GRAPH_FILE, CARD_FILE, "tokenizer.json")
 _loaded: dict[str, Encoder] = {}
 
 
@@ -20,7 +19,7 @@ def over_ray(encoder: Encoder, gpus_per_worker: float) -> Spread:
     except ImportError as error:
         raise ModelError("index.workers is ray. Install it: pip install 'fewrank[ray]'") from error
     ray.init(ignore_reinit_error=True, include_dashboard=False, logging_level="ERROR")
-    files = ray.put({name: (encoder.folder / name).read_bytes() for name in _SERVING_FILES})
+    files = ray.put({file.name: file.read_bytes() for file in serving_files(encoder.folder)})
     task = ray.remote(num_cpus=1, num_gpus=gpus_per_worker, max_retries=5)(_compute)
 
     def spread(shards: list[Shard]) -> Iterator[Floats]:
@@ -47,6 +46,9 @@ def _compute(shard: Shard, fingerprint: str, files: list[object], gpu: bool) -> 
                 Path(folder, name).write_bytes(content)
             encoder = Encoder(Path(folder))
             encoder.network = Network(Path(folder, GRAPH_FILE), alone=False, gpu=gpu)
+            if encoder.card.routed:
+                graph = Path(folder, QUERY_GRAPH_FILE)
+                encoder.query_network = Network(graph, alone=False, gpu=gpu)
             encoder.compute(shard[:1])
         _loaded[fingerprint] = encoder
     return _loaded[fingerprint].compute(shard)

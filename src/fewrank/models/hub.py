@@ -17,7 +17,7 @@ def load_pretrained(load: Callable[..., Any], source: str, needs: str, **options
             return load(source, local_files_only=True, **options)
     try:
         return load(source, **options)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, ImportError, RuntimeError) as error:
         raise ModelError(f"Cannot load the model {source}: {error}") from error
 
 

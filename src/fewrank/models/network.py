@@ -4,17 +4,18 @@ import json
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
-from tokenizers import Encoding
 
 from fewrank.errors import ModelError
+from fewrank.models.tokenizer import Tokens
 from fewrank.records import Floats
 
 GRAPH_FILE = "serving.onnx"
+QUERY_GRAPH_FILE = "serving.query.onnx"
 CARD_FILE = "serving.json"
 
 _CUDA = "CUDAExecutionProvider"
@@ -24,7 +25,11 @@ _WORKERS = ThreadPoolExecutor(_CORES)
 
 @dataclass(frozen=True)
 class ModelCard:
-    """What serving needs to know of a model folder. `fingerprint` changes when its output can."""
+    """What serving needs to know of a model folder. `fingerprint` changes when its output can.
+
+    A `routed` encoder has a graph and a tokenizer of their own for queries. Fields that earlier
+    releases lack have defaults.
+    """
 
     source: str
     fingerprint: str
@@ -32,6 +37,9 @@ class ModelCard:
     prompts: dict[str, str]
     width: int
     precision: str
+    templates: dict[str, str] = field(default_factory=dict)
+    max_query_tokens: int | None = None
+    routed: bool = False
 
     @classmethod
     def load(cls, folder: Path) -> "ModelCard":
@@ -63,16 +71,16 @@ class Network:
         )
         self._takes_types = len(self._session.get_inputs()) > 1
 
-    def __call__(self, encodings: Sequence[Encoding]) -> Floats:
-        """One output row for each encoding."""
-        spread = _WORKERS.map if self._alone and len(encodings) > 1 else map
-        return np.concatenate(list(spread(self._run, encodings)))
+    def __call__(self, inputs: Sequence[Tokens]) -> Floats:
+        """One output row for each input."""
+        spread = _WORKERS.map if self._alone and len(inputs) > 1 else map
+        return np.concatenate(list(spread(self._run, inputs)))
 
-    def _run(self, encoding: Encoding) -> Floats:
-        return self.every_output(encoding)[0]
+    def _run(self, tokens: Tokens) -> Floats:
+        return self.every_output(tokens)[0]
 
-    def every_output(self, encoding: Encoding) -> list[Floats]:
-        inputs = {"input_ids": np.array([encoding.ids], np.int64)}
+    def every_output(self, tokens: Tokens) -> list[Floats]:
+        inputs = {"input_ids": np.array([tokens.ids], np.int64)}
         if self._takes_types:
-            inputs["token_type_ids"] = np.array([encoding.type_ids], np.int64)
+            inputs["token_type_ids"] = np.array([tokens.type_ids], np.int64)
         return list(self._session.run(None, inputs))

@@ -6,27 +6,27 @@ from pathlib import Path
 import numpy as np
 from onnx import ModelProto
 from onnx.helper import make_empty_tensor_value_info
-from tokenizers import Encoding
 
 from fewrank.models.network import Network
+from fewrank.models.tokenizer import Tokens
 from fewrank.records import Floats
 from fewrank.training.export.graph_file import save_graph
 from fewrank.training.export.quantizing import multiplied
 
-_TEXTS = 8
 
-
-def channel_peaks(
-    precise: ModelProto, probe: Sequence[Encoding], scratch: Path
-) -> dict[str, Floats]:
-    """The largest magnitude in each channel of each value that is multiplied by weights."""
+def calibrate(
+    precise: ModelProto, measured: Sequence[Tokens], others: Sequence[Tokens], scratch: Path
+) -> tuple[Floats, dict[str, Floats]]:
+    """The outputs for both lists, and each channel's peak in the values that are `multiplied`."""
     names, outputs = list(multiplied(precise)), precise.graph.output
     outputs.extend(map(make_empty_tensor_value_info, names))
     save_graph(precise, scratch / "watched.onnx")
     del outputs[1:]
-    network, peaks = Network(scratch / "watched.onnx"), dict[str, Floats]()
-    for encoding in probe[:_TEXTS]:
-        for name, values in zip(names, network.every_output(encoding)[1:], strict=True):
+    network, peaks, rows = Network(scratch / "watched.onnx"), dict[str, Floats](), []
+    for tokens in measured:
+        row, *inner = network.every_output(tokens)
+        rows.append(row)
+        for name, values in zip(names, inner, strict=True):
             seen = np.abs(values).reshape(-1, values.shape[-1]).max(axis=0)
             peaks[name] = np.maximum(peaks.get(name, seen), seen)
-    return peaks
+    return np.concatenate([*rows, network(others)]), peaks

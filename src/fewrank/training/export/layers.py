@@ -14,21 +14,25 @@ from fewrank.training.export.operators import attention, rotated
 _BERT_FAMILY = ("bert", "roberta", "xlm-roberta", "camembert")
 
 
+def has_lean_layers(body: Any) -> bool:
+    config = body.config
+    if config.model_type in _BERT_FAMILY:
+        return not config.is_decoder
+    return bool(config.model_type == "modernbert")
+
+
 @contextmanager
 def lean_layers(body: Any, first_token: bool) -> Iterator[None]:
-    """Make `body`, a transformers model, fit for tracing only. Others are traced as they are.
+    """Make `body`, a transformers model that `has_lean_layers`, fit for tracing only.
 
     Where only the `first_token` is read, the last layers compute no more than it depends on.
     """
     lean: torch.nn.Module
-    kind, base = body.config.model_type, body.base_model
-    if kind in _BERT_FAMILY and not body.config.is_decoder:
+    base = body.base_model
+    if body.config.model_type in _BERT_FAMILY:
         owner, lean = base.encoder, _Bert(base.encoder.layer, first_token)
-    elif kind == "modernbert":
-        owner, lean = base, _ModernBert(base, first_token)
     else:
-        yield
-        return
+        owner, lean = base, _ModernBert(base, first_token)
     # As a child, so that the tracer takes its weights for weights and not for constants.
     owner.lean, owner.forward = lean.eval(), lean.forward
     try:

@@ -68,8 +68,11 @@ class _Builder:
 
     def rounded(self, name: str, precise: Floats, limit: int, axis: int) -> tuple[str, str]:
         """The names of the integers, and of a scale for each column (axis 0) or row."""
-        scales = np.abs(precise).max(axis=axis, keepdims=axis == 1).clip(min=_TINY) / limit
-        values = np.rint(precise / scales).astype(np.int8)
+        # A vocabulary's table is hundreds of megabytes, so it is copied only once.
+        largest = np.maximum(precise.max(axis=axis), -precise.min(axis=axis)).clip(min=_TINY)
+        scales = (largest[:, None] if axis == 1 else largest) / limit
+        scaled = precise / scales
+        values = np.rint(scaled, out=scaled).astype(np.int8)
         return self.tensor(f"{name}/values", values), self.tensor(f"{name}/scales", scales)
 
 
@@ -85,9 +88,10 @@ def _is_large(table: TensorProto | None) -> bool:
 def _divisors(peaks: Floats, weights: list[TensorProto]) -> Floats:
     """What to move from each channel of an input to its row of the weights."""
     sizes = np.sqrt(sum(np.square(numpy_helper.to_array(each)).mean(axis=1) for each in weights))
-    # A channel that was quiet on the probe may not be on other texts.
+    # A channel that was quiet when measured may not be on other texts.
     peaks, sizes = (each.clip(min=np.median(each) / 10 + _TINY) for each in (peaks, sizes))
-    divisors: Floats = np.sqrt(peaks / sizes).astype(np.float32)
+    # In coarse steps, so that processors that round differently still write the same graph.
+    divisors: Floats = np.sqrt(2 ** np.rint(np.log2(peaks / sizes))).astype(np.float32)
     return divisors
 
 

@@ -2,60 +2,114 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
-from tokenizers import Encoding
-
 from fewrank.errors import ModelError
-from fewrank.models.network import GRAPH_FILE, ModelCard, Network
-from fewrank.records import Floats
+from fewrank.models.network import CARD_FILE, GRAPH_FILE, QUERY_GRAPH_FILE, ModelCard, Network
+from fewrank.models.tokenizer import ModelTokenizer, Task, Tokens
+from fewrank.models.transformer import (
+    QUERY_TOKENIZER_FILE,
+    TOKENIZER_FILE,
+    load_tokenizer,
+    serving_files,
+)
 from fewrank.storage import digest
-from fewrank.training.export.calibrating import channel_peaks
+from fewrank.training.export.calibrating import calibrate
+from fewrank.training.export.checking import Reference, is_faithful, reference
 from fewrank.training.export.graph_file import save_graph
 from fewrank.training.export.quantizing import quantized
 from fewrank.training.export.tracing import trace
 from fewrank.training.trainable import Trainable
 
-# The share of the variance between the probe's outputs that int8 rounding may add.
-_TOLERATED_NOISE = 0.05
-_PROBE_TEXTS = 24
+_PROBE_TEXTS, _PROBE_CHARACTERS = 16, 600
 
 
-def export(model: Trainable, folder: Path, probe: Sequence[Encoding], quantize: bool) -> None:
-    """Write `folder`. The graph is int8 only if it stays close to torch on the `probe` inputs."""
-    expected = model.cpu().eval().outputs(probe)
-    if not np.isfinite(expected).all():
-        raise ModelError(f"{model.source} gives NaN or infinity. Choose another model.")
-    model.model.save(str(folder), create_model_card=False)
-    graph = folder / GRAPH_FILE
-    with TemporaryDirectory(dir=folder) as scratch:
-        precise = trace(model, probe[0], Path(scratch))
-        if quantize:
-            save_graph(quantized(precise, channel_peaks(precise, probe, Path(scratch))), graph)
-    if quantize:
-        quantize = _is_faithful(Network(graph)(probe), expected)
-    if not quantize:
-        save_graph(precise, graph)
-    files = filter(Path.exists, (graph, folder / "model.safetensors", folder / "tokenizer.json"))
-    settings = json.dumps([model.tokenizer.max_tokens, model.tokenizer.prompts], sort_keys=True)
-    ModelCard(
-        source=model.source,
-        fingerprint=digest(*files, salt=settings),
-        max_tokens=model.tokenizer.max_tokens,
-        prompts=model.tokenizer.prompts,
-        width=expected.shape[1],
-        precision="int8" if quantize else "float32",
-    ).save(folder)
+def export(model: Trainable, folder: Path, probe: Sequence[Tokens], quantize: bool) -> None:
+    """Write `folder`, or refuse a model whose graph disagrees with sentence-transformers.
+
+    A graph is int8 only if it stays close to float32 on the texts of the `probe`.
+    """
+    card, rounded = _save_all_but_graphs(model.cpu().eval(), folder), []
+    served = load_tokenizer(folder, card)
+    routes: dict[str, Sequence[Task]] = {GRAPH_FILE: model.tasks}
+    if model.routed:
+        routes = {GRAPH_FILE: ["document"], QUERY_GRAPH_FILE: ["query"]}
+    for name, tasks in routes.items():
+        try:
+            expected = reference(model, served, tasks)
+            trial = _retokenized(served, tasks[-1], probe) if quantize else []
+            rounded.append(_save_checked_graph(model, folder / name, expected, trial))
+        except (ModelError, OSError, MemoryError):
+            raise
+        except Exception as error:
+            # The tracer and the runtime have no common class of error.
+            cause = str(error).strip().partition("\n")[0][:300]
+            raise ModelError(
+                f"{model.source} cannot be exported to ONNX: {cause} Choose another model."
+            ) from error
+    card = replace(
+        card, width=expected.outputs.shape[1], precision="int8" if any(rounded) else "float32"
+    )
+    files = sorted([*folder.glob("serving.*"), *folder.glob("model.safetensors")])
+    # The tokenizer's file also records how the library last padded, which changes nothing here.
+    settings = json.dumps(
+        [asdict(replace(card, source="")), served.backend.to_str()], sort_keys=True
+    )
+    replace(card, fingerprint=digest(*files, salt=settings)).save(folder)
 
 
 def export_tuned(encoder: Trainable, folder: Path, base: Path, texts: Sequence[str]) -> None:
     """Export a tuned encoder at the precision of the `base` that it came from."""
-    probe = encoder.tokenizer.singles(texts[:: len(texts) // _PROBE_TEXTS + 1], "document")
+    openings = [text[:_PROBE_CHARACTERS] for text in texts[:: len(texts) // _PROBE_TEXTS + 1]]
+    probe = encoder.tokenizer.singles(openings, "document")
     export(encoder, folder, probe, ModelCard.load(base).precision == "int8")
 
 
-def _is_faithful(found: Floats, expected: Floats) -> bool:
-    noise = (found - expected).var(axis=0).sum()
-    return bool(noise < _TOLERATED_NOISE * expected.var(axis=0).sum())
+def _save_all_but_graphs(model: Trainable, folder: Path) -> ModelCard:
+    """The card that is returned still lacks what depends on the graphs."""
+    # With no card, a folder whose export was refused cannot be served.
+    for stale in (folder / CARD_FILE, *serving_files(folder)):
+        stale.unlink(missing_ok=True)
+    model.model.save(str(folder), create_model_card=False)
+    tokenizer, queries = model.tokenizer, model.tokenizer.queries
+    if not (folder / TOKENIZER_FILE).exists():
+        tokenizer.backend.save(str(folder / TOKENIZER_FILE))
+    if model.routed:
+        tokenizer.of("query").backend.save(str(folder / QUERY_TOKENIZER_FILE))
+    return ModelCard(
+        source=model.source,
+        fingerprint="",
+        max_tokens=tokenizer.max_tokens,
+        prompts=tokenizer.prompts,
+        width=0,
+        precision="",
+        templates=tokenizer.templates,
+        max_query_tokens=queries.max_tokens if queries else None,
+        routed=model.routed,
+    )
+
+
+def _retokenized(served: ModelTokenizer, task: Task, probe: Sequence[Tokens]) -> list[Tokens]:
+    if task == "pair":
+        return served.pairs([(each.texts[0], each.texts[1]) for each in probe])
+    return served.singles([each.texts[0] for each in probe], task)
+
+
+def _save_checked_graph(
+    model: Trainable, graph: Path, expected: Reference, trial: list[Tokens]
+) -> bool:
+    """Whether the graph is int8, which is tried if there are `trial` inputs to judge it by."""
+    with TemporaryDirectory(dir=graph.parent) as scratch:
+        precise = trace(model, expected.inputs, Path(scratch))
+        if trial:
+            inputs = [*expected.inputs, *trial]
+            outputs, peaks = calibrate(precise, expected.inputs, trial, Path(scratch))
+            expected.check(outputs[: len(expected.inputs)])
+            save_graph(quantized(precise, peaks), graph)
+            if is_faithful(Network(graph)(inputs), outputs):
+                return True
+    save_graph(precise, graph)
+    expected.check(Network(graph)(expected.inputs))
+    return False
