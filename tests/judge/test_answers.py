@@ -1,11 +1,13 @@
 import json
 
 import pytest
+from replies import chat
 from support import answering
 
 from fewrank.judge.answers import parse_answer
 from fewrank.judge.grader import CallBudget, Grader
 from fewrank.judge.language_models import EndpointModel, LocalModel
+from fewrank.judge.prompt import Prompt
 
 
 @pytest.mark.parametrize(
@@ -31,10 +33,6 @@ def test_an_answer_gives_the_grade_that_it_means_or_none(answer, grade):
     assert (parse_answer(answer, 3) or [None])[0] == grade
 
 
-def chat(content):
-    return 200, {"choices": [{"message": {"content": content}}]}
-
-
 @pytest.mark.parametrize("says_which", [True, False])
 @pytest.mark.parametrize("refused", ["temperature", "response_format"])
 def test_a_setting_that_the_model_refuses_is_dropped_once(refused, says_which):
@@ -46,10 +44,10 @@ def test_a_setting_that_the_model_refuses_is_dropped_once(refused, says_which):
         return (400, refusal) if refused in body else chat("1")
 
     with answering(answer) as url:
-        model = EndpointModel(url, "m")
-        assert model("first", 2) == "1"
+        model = EndpointModel(url, "m", reasons=True)
+        assert model(Prompt("first", "p", 2)) == "1"
         asked = len(bodies)
-        assert model("second", 2) == "1" and len(bodies) == asked + 1
+        assert model(Prompt("second", "p", 2)) == "1" and len(bodies) == asked + 1
     schema = bodies[0]["response_format"]["json_schema"]["schema"]
     assert schema["properties"]["grade"]["enum"] == [0, 1, 2]
     assert not says_which or len(bodies[-1]) == len(bodies[0]) - 1
@@ -61,7 +59,7 @@ def test_a_busy_server_is_waited_for_and_a_refusal_gives_its_reason(tmp_path):
         lambda _: replies.pop(0) if replies else (400, {"error": "No such model"})
     ) as url:
         budget = CallBudget(calls_left=2)
-        grader = Grader(EndpointModel(url, "m"), 2, tmp_path / "cache", budget)
+        grader = Grader(EndpointModel(url, "m", reasons=True), 2, tmp_path / "cache", budget)
         assert grader("one", "p", []).reasoning == "Close." and grader("two", "p", []) is None
     assert budget.last_failure == "it answered 400: No such model"
 
@@ -73,7 +71,7 @@ def test_nothing_meant_for_openai_reaches_another_endpoint(monkeypatch):
     monkeypatch.setenv("FEWRANK_ENDPOINT_KEY", "own")
     headers = []
     with answering(lambda _: chat("1"), headers) as url:
-        EndpointModel(url, "m")("prompt", 2)
+        EndpointModel(url, "m")(Prompt("q", "p", 2))
     assert headers[0]["authorization"] == "Bearer own" and "secret" not in str(headers[0])
 
 
@@ -86,5 +84,5 @@ def test_a_chat_model_gets_its_start_token_once(tiny_model, monkeypatch):
     model._loaded = tokenizer, type("Model", (), {"config": PretrainedConfig()})
     chances = torch.zeros(1, len(tokenizer))
     monkeypatch.setattr(model, "_next_tokens", lambda ids, _: read.append(ids) or chances)
-    model("How relevant?", 2)
+    model(Prompt("q", "p", 2))
     assert read[0].count(tokenizer.cls_token_id) == 1

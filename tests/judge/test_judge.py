@@ -1,19 +1,25 @@
 import json
 import re
 import time
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 from isolated import LANGUAGE_MODEL
+from replies import chat, tokens
 from support import answering, log_queries, read_csv, set_params
 
 from fewrank.errors import ModelError, ParamsError
 from fewrank.jobs.judge import judge
 from fewrank.jobs.monitor import monitor
+from fewrank.judge.answers import Answer, read_reply
+from fewrank.judge.calibration import Calibration
 from fewrank.judge.demonstrations import Demonstration, Evolution
 from fewrank.judge.grader import CallBudget, Grader, OutOfCalls
 from fewrank.judge.language_models import EndpointModel, LocalModel
+from fewrank.judge.prompt import as_text
 from fewrank.judge.queue import AskedQuery, answers_of_similar, wanted_grades
-from fewrank.judge.selection import Case, agreement
+from fewrank.judge.selection import agreement
 from fewrank.models import endpoint
 from fewrank.params import load_params
 from fewrank.storage import read_json
@@ -21,10 +27,6 @@ from fewrank.storage import read_json
 
 def shown(query, output=1):
     return Demonstration({"query": query, "passage": "p"}, output)
-
-
-def chat(content):
-    return 200, {"choices": [{"message": {"content": content}}]}
 
 
 def top(evolution):
@@ -69,14 +71,12 @@ def test_a_failure_is_counted_and_never_becomes_a_grade(tmp_path, monkeypatch):
         lambda body: replies[re.search('Query: "(.*)"', body["messages"][0]["content"])[1]]()
     ) as url:
         budget = CallBudget(calls_left=6)
-        grader = Grader(EndpointModel(url, "m"), 2, tmp_path / "cache", budget)
+        grader = Grader(EndpointModel(url, "m", reasons=True), 2, tmp_path / "cache", budget)
         assert [grader(query, "p", []) for query in ("slow", "busy", "vague", "high")] == [None] * 4
-        assert grader("fine", "p", []) == Demonstration(
-            {"query": "fine", "passage": "p"}, 2, "It cites 3 cases."
-        )
+        assert grader("fine", "p", []) == Answer(2, "It cites 3 cases.")
         with pytest.raises(ModelError, match="FEWRANK_ENDPOINT_KEY"):
             grader("key", "p", [])
-        assert grader("fine", "p", []).output == 2
+        assert grader("fine", "p", []).grade == 2
         with pytest.raises(OutOfCalls):
             grader("busy", "p", [])
     assert budget.counts == {"calls": 6, "time-outs": 1, "rate limits": 1, "unparsable answers": 2}
@@ -86,16 +86,20 @@ def test_agreement_is_weighted_kappa():
     from sklearn.metrics import cohen_kappa_score
 
     people, model = [0, 0, 1, 2, 2, 1], [0, 1, 1, 2, 0, 2]
-    cases = [Case(str(found), "p", grade, "") for grade, found in zip(people, model, strict=True)]
+    answered = [(grade, Answer(found)) for grade, found in zip(people, model, strict=True)]
     expected = cohen_kappa_score(people, model, weights="quadratic")
-    assert agreement(lambda query, *_: shown(query, int(query)), [], cases) == pytest.approx(
-        expected
+    assert agreement(answered, Calibration()) == pytest.approx(expected)
+    assert agreement([*answered, (0, None), (1, None)], Calibration()) == pytest.approx(
+        expected * 6 / 8
     )
 
 
-def test_a_local_model_answers_with_the_likeliest_grade():
+def test_a_local_model_gives_the_probability_of_each_grade():
     model = LocalModel(LANGUAGE_MODEL)
-    assert [model(f"The score is {x}. What is the score?", 4) for x in "023"] == ["0", "2", "3"]
+    for score in (0, 2, 3):
+        asked = [{"role": "user", "content": f"The score is {score}. What is the score?"}]
+        reply = model(SimpleNamespace(top_grade=4, messages=Mock(return_value=asked)))
+        assert read_reply(reply, 4).grade == score and sum(reply) == pytest.approx(1)
 
 
 def test_the_queue_prefers_top_ranks_disagreements_and_drifted_queries():
@@ -127,13 +131,15 @@ def test_only_a_model_that_agrees_with_people_grades_and_only_for_monitoring(wor
 
     def answer(body):
         """The strong model is always right, and the cheap one only after its demonstrations."""
-        prompt = body["messages"][0]["content"]
+        prompt = as_text(body["messages"])
         query, passage = (
             json.loads(re.findall(f"{x}: (.*)", prompt)[-1]) for x in ("Query", "Passage")
         )
         if body["model"] == "cheap" and "As the strong one says" not in prompt:
             return chat("1")
         grade = next((x for asked, text, x in graded if asked == query and passage in text), 0)
+        if body["model"] == "generous":
+            return tokens({"2": 0.9 + int(grade) / 50, "1": 0.1 - int(grade) / 50})
         return chat(f"As the {body['model']} one says.\nGrade: {grade}")
 
     def judged(**settings):
@@ -150,7 +156,12 @@ def test_only_a_model_that_agrees_with_people_grades_and_only_for_monitoring(wor
         assert judged().counts == {}
         log_queries(workspace, ["a wind farm"])
         assert judged(max_calls=0).stopped
+        written = read_json(workspace.model_grades)["grades"]
+        # It would write 2 for everything, but its probabilities follow people's grades.
+        assert judged(model="generous", max_calls=1000).agreement == 1
+    calibrated = read_json(workspace.model_grades)["grades"]
+    assert {x["grade"] for x in calibrated} == {x["grade"] for x in written} != {2}
     assert read_json(workspace.model_grades)["kind"] == "model-labelled"
     assert not workspace.collected.exists()
     relevance = monitor(workspace, load_params(workspace.params)).relevance
-    assert relevance["model"]["queries"] == 2 and "human" not in relevance
+    assert relevance["model"]["queries"] == 3 and "human" not in relevance

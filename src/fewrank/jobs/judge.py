@@ -8,10 +8,11 @@ from typing import Any
 from fewrank.activity.queries import QueryLog
 from fewrank.errors import DataError, ParamsError
 from fewrank.jobs.current_judgments import judged_queries, top_grade
+from fewrank.judge.calibration import Calibration
 from fewrank.judge.demonstrations import Demonstration, Evolution
 from fewrank.judge.grader import CallBudget, Grader, OutOfCalls
 from fewrank.judge.language_models import language_model
-from fewrank.judge.selection import FEWEST_CASES, Case, Cases, agreement, choose
+from fewrank.judge.selection import FEWEST_CASES, Case, Cases, agreement, ask, choose
 from fewrank.params import Judge, Params
 from fewrank.records import Query, query_key
 from fewrank.releases.live import LiveRelease, OpenRelease
@@ -45,17 +46,18 @@ def judge(workspace: Workspace, params: Params) -> Outcome:
     cases = cases_of(release, judged.values())
     log = QueryLog(workspace.logs, params.serve.keep_days)
     budget, top = CallBudget(settings.max_calls), top_grade(judged, params.relevant_grade)
-    grader, teacher = (
-        Grader(language_model(name, settings.endpoint), top, workspace.judge_answers, budget)
-        for name in (settings.model, settings.teacher or settings.model)
-    )
+
+    def grader_of(name: str, *, reasons: bool) -> Grader:
+        model = language_model(name, settings.endpoint, reasons=reasons)
+        return Grader(model, top, workspace.judge_answers, budget)
+
+    grader = grader_of(settings.model, reasons=False)
+    teacher = grader_of(settings.teacher, reasons=True) if settings.teacher else grader
     outcome, grades = Outcome(grader.model.name), []
     try:
-        file = workspace.demonstrations
-        shown = _demonstrations(
-            file, settings, grader, teacher if settings.teacher else grader, cases
-        )
-        found = agreement(grader, shown, cases.confirming)
+        shown = _demonstrations(workspace.demonstrations, settings, grader, teacher, cases)
+        calibration = Calibration.fit(ask(grader, shown, cases.choosing))
+        found = agreement(ask(grader, shown, cases.confirming), calibration)
         outcome.demonstrations, outcome.agreement = len(shown), found
         outcome.trusted = found >= settings.min_agreement
         for asked in log.recent(params.monitor.window, params.monitor.days) * outcome.trusted:
@@ -64,9 +66,8 @@ def judge(workspace: Workspace, params: Params) -> Outcome:
                 if known and result.id in known.grades:
                     continue
                 if answer := grader(asked.text, result.text, shown):
-                    grades.append(
-                        {"query": asked.text, "document_id": result.id, "grade": answer.output}
-                    )
+                    grade = calibration.grade(answer)
+                    grades.append({"query": asked.text, "document_id": result.id, "grade": grade})
     except OutOfCalls as reason:
         outcome.stopped = str(reason)
     outcome.graded, outcome.counts = len(grades), dict(budget.counts)

@@ -3,6 +3,11 @@
 import json
 import re
 from contextlib import suppress
+from dataclasses import dataclass
+from typing import TypeAlias
+
+Reply: TypeAlias = str | list[float]
+"""A model's text, or its probability of each grade from 0 up, which need not sum to one."""
 
 _THINKING = re.compile(r"<think>.*?(</think>|\Z)", re.DOTALL)
 _MARKS = r"[\s*_`\"'\[\]]*"
@@ -21,6 +26,23 @@ _FORMS = [
         rf"\A{_MARKS}{_NUMBER}[\W_]*\Z",
     )
 ]
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`grade` is the one that the model wrote, or found likeliest."""
+
+    grade: int
+    reasoning: str | None = None
+    expected: float | None = None
+
+
+def read_reply(reply: Reply, top_grade: int) -> Answer | None:
+    if isinstance(reply, str):
+        parsed = parse_answer(reply, top_grade)
+        return Answer(*parsed) if parsed else None
+    expected = sum(grade * share for grade, share in enumerate(reply)) / sum(reply)
+    return Answer(reply.index(max(reply)), expected=expected)
 
 
 def parse_answer(answer: str, top_grade: int) -> tuple[int, str | None] | None:

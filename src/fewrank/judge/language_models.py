@@ -1,12 +1,19 @@
 """The language models that can answer a prompt: one behind an endpoint, or a local one."""
 
+import math
 from functools import cached_property
 from typing import Any, Protocol
 
 from fewrank.errors import ModelError
+from fewrank.judge.answers import Reply
+from fewrank.judge.prompt import Prompt, as_text
 from fewrank.models.hub import load_transformer
 
 _LONGEST_PROMPT = 4096
+# Some servers give no more than five alternatives.
+_ALTERNATIVES = 5
+# After this many replies in a row without probabilities, they are no longer asked for.
+_MISSES = 3
 _PASSING = {
     400: "refused calls", 408: "time-outs", 409: "refused calls", 413: "refused calls",
     422: "refused calls", 429: "rate limits",
@@ -25,23 +32,25 @@ class LanguageModel(Protocol):
     name: str
     reasons: bool
 
-    def __call__(self, prompt: str, top_grade: int) -> str: ...
+    def __call__(self, prompt: Prompt) -> Reply: ...
 
 
 class EndpointModel:
-    reasons = True
+    """Gives probabilities where the server offers them, and otherwise, or if it `reasons`, text."""
 
-    def __init__(self, url: str, model: str) -> None:
+    def __init__(self, url: str, model: str, *, reasons: bool = False) -> None:
         from fewrank.models.endpoint import endpoint_client
 
         self.name, self._model, self._client = f"{model} at {url}", model, endpoint_client(url)
+        self.reasons = reasons
         self._refused = set[str]()
+        self._misses = 0
 
-    def __call__(self, prompt: str, top_grade: int) -> str:
+    def __call__(self, prompt: Prompt) -> Reply:
         import openai
 
         try:
-            return self._complete(prompt, top_grade)
+            return self._probabilities(prompt) or self._text(prompt)
         except openai.APITimeoutError as error:
             raise NoAnswer("time-outs") from error
         except openai.APIStatusError as error:
@@ -58,17 +67,36 @@ class EndpointModel:
         except (AttributeError, IndexError, TypeError, ValueError) as error:
             raise NoAnswer("unparsable answers") from error
 
-    def _complete(self, prompt: str, top_grade: int) -> str:
+    def _probabilities(self, prompt: Prompt) -> list[float] | None:
+        # A grade of two digits may not be one token.
+        if self.reasons or self._misses >= _MISSES or prompt.top_grade > 9:
+            return None
+        choice = self._complete(
+            prompt.messages(reasons=False),
+            temperature=0,
+            # Some tokenizers write a space before a digit.
+            max_tokens=2,
+            logprobs=True,
+            top_logprobs=max(_ALTERNATIVES, prompt.top_grade + 1),
+        )
+        found = _grade_probabilities(choice, prompt.top_grade)
+        self._misses = 0 if found else self._misses + 1
+        return found
+
+    def _text(self, prompt: Prompt) -> str:
+        chat, form = prompt.messages(reasons=True), _answer_format(prompt.top_grade)
+        return self._complete(chat, temperature=0, response_format=form).message.content or ""
+
+    def _complete(self, chat: list[Any], **settings: Any) -> Any:
         """Models differ in the settings that they take, and say so only by refusing one."""
         import openai
 
-        settings = {"temperature": 0, "response_format": _answer_format(top_grade)}
         refused = set(self._refused)
         while True:
             sent = {name: value for name, value in settings.items() if name not in refused}
             try:
                 reply = self._client.chat.completions.create(
-                    model=self._model, messages=[{"role": "user", "content": prompt}], **sent
+                    model=self._model, messages=chat, **sent
                 )
             except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
                 if not sent:
@@ -76,12 +104,24 @@ class EndpointModel:
                 refused |= {name for name in sent if name in str(error)} or {[*sent][-1]}
             else:
                 self._refused = refused
-                return reply.choices[0].message.content or ""
+                return reply.choices[0]
 
     def _reason(self, error: Any) -> str:
         body = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
         reason, key = " ".join(str(body).split()), self._client.api_key
         return (reason if key == "none" else reason.replace(key, "KEY"))[:300]
+
+
+def _grade_probabilities(choice: Any, top_grade: int) -> list[float] | None:
+    """None unless the reply begins with a grade: a model may think first, or write a sentence."""
+    grades = [*map(str, range(top_grade + 1))]
+    tokens = getattr(choice.logprobs, "content", None) or []
+    first = next((each for each in tokens if each.token.strip()), None)
+    if first is None or first.token.strip() not in grades:
+        return None
+    offered = [(x.token.strip(), math.exp(x.logprob)) for x in first.top_logprobs or []]
+    found = [sum(share for token, share in offered if token == grade) for grade in grades]
+    return found if sum(found) > 0 else None
 
 
 def _answer_format(top_grade: int) -> dict[str, object]:
@@ -99,7 +139,7 @@ def _answer_format(top_grade: int) -> dict[str, object]:
 
 
 class LocalModel:
-    """Answers with the grade that it finds likeliest, so its answer always parses."""
+    """Gives the probability of each grade, so its answer always parses."""
 
     reasons = False
 
@@ -116,28 +156,33 @@ class LocalModel:
         model = load_transformer(kind, self.name, dtype="float32")
         return load_transformer(hub.AutoTokenizer, self.name), model
 
-    def __call__(self, prompt: str, top_grade: int) -> str:
+    def __call__(self, prompt: Prompt) -> list[float]:
         import torch
 
         tokenizer, model = self._loaded
-        for special in tokenizer.all_special_tokens:
-            prompt = prompt.replace(special, " ")
-        if tokenizer.chat_template:
-            chat = [{"role": "user", "content": prompt}]
-            prompt = tokenizer.apply_chat_template(chat, tokenize=False, add_generation_prompt=True)
+        chat = prompt.messages(reasons=False)
+        for message in chat:
+            for special in tokenizer.all_special_tokens:
+                message["content"] = message["content"].replace(special, " ")
+        text = (
+            tokenizer.apply_chat_template(chat, tokenize=False, add_generation_prompt=True)
+            if tokenizer.chat_template
+            else as_text(chat)
+        )
         # A chat template writes the start token itself.
-        ids = tokenizer(prompt, add_special_tokens=not tokenizer.chat_template, verbose=False)[
+        ids = tokenizer(text, add_special_tokens=not tokenizer.chat_template, verbose=False)[
             "input_ids"
         ]
         if len(ids) > getattr(model.config, "max_position_embeddings", _LONGEST_PROMPT):
             raise NoAnswer("prompts that were too long")
-        grades = tokenizer([*map(str, range(top_grade + 1))], add_special_tokens=False)["input_ids"]
+        scale = [*map(str, range(prompt.top_grade + 1))]
+        grades = tokenizer(scale, add_special_tokens=False)["input_ids"]
         # A grade can take several tokens. Those that begin alike share a pass.
         beginnings = {tuple(grade[:-1]) for grade in grades}
         with torch.inference_mode():
             chances = {start: self._next_tokens(ids, list(start)) for start in beginnings}
         totals = [chances[tuple(x[:-1])][range(len(x)), x].sum() for x in grades]
-        return str(int(torch.stack(totals).argmax()))
+        return torch.stack(totals).double().softmax(dim=0).tolist()
 
     def _next_tokens(self, prompt: list[int], start: list[int]) -> Any:
         """Log probabilities after the prompt, and after each token of the answer's `start`."""
@@ -154,5 +199,5 @@ class LocalModel:
         return output.logits[0, -1 - len(start) :].log_softmax(dim=1)
 
 
-def language_model(name: str, endpoint: str | None) -> LanguageModel:
-    return EndpointModel(endpoint, name) if endpoint else LocalModel(name)
+def language_model(name: str, endpoint: str | None, *, reasons: bool = False) -> LanguageModel:
+    return EndpointModel(endpoint, name, reasons=reasons) if endpoint else LocalModel(name)

@@ -4,13 +4,19 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
+from typing import TypeAlias
 from zlib import crc32
 
 import numpy as np
 from sklearn.metrics import cohen_kappa_score
 
+from fewrank.judge.answers import Answer
+from fewrank.judge.calibration import Calibration
 from fewrank.judge.demonstrations import Demonstration, Evolution, cost
 from fewrank.judge.grader import Grader
+
+Answered: TypeAlias = list[tuple[int, Answer | None]]
+"""People's grades, each with the model's answer."""
 
 FEWEST_CASES = 20
 CASES = 60
@@ -29,6 +35,9 @@ class Case:
     grade: int
     group: str
 
+    def shown_as(self, grade: int, reasoning: str | None = None) -> Demonstration:
+        return Demonstration({"query": self.query, "passage": self.passage}, grade, reasoning)
+
 
 @dataclass(frozen=True)
 class Cases:
@@ -45,18 +54,20 @@ class Cases:
         return cls(supplying, choosing[:count], confirming[:count])
 
 
-def agreement(grader: Grader, shown: Sequence[Demonstration], cases: Sequence[Case]) -> float:
-    """Cohen's quadratic weighted kappa (1968), scaled down by the share that got no grade."""
+def ask(grader: Grader, shown: Sequence[Demonstration], cases: Sequence[Case]) -> Answered:
     # A user's demonstration may come from any query.
     used = {each.inputs["query"] for each in shown}
-    cases = [case for case in cases if case.query not in used]
-    answers = [(case.grade, grader(case.query, case.passage, shown)) for case in cases]
-    grades = np.array([(grade, found.output) for grade, found in answers if found]).reshape(-1, 2)
+    return [(x.grade, grader(x.query, x.passage, shown)) for x in cases if x.query not in used]
+
+
+def agreement(answered: Answered, calibration: Calibration) -> float:
+    """Cohen's quadratic weighted kappa (1968), scaled down by the share that got no grade."""
+    grades = np.array([(grade, calibration.grade(x)) for grade, x in answered if x]).reshape(-1, 2)
     human, model = grades.T
     if len({*human, *model}) < 2:
         return 0.0
     kappa = cohen_kappa_score(human, model, labels=range(grades.max() + 1), weights="quadratic")
-    return float(kappa) * len(grades) / len(cases)
+    return float(kappa) * len(grades) / len(answered)
 
 
 def choose(
@@ -74,7 +85,8 @@ def choose(
     def utility(shown: list[Demonstration]) -> float:
         key = tuple(each.id for each in shown)
         if key not in utilities:
-            found = agreement(grader, shown, cases.choosing)
+            answered = ask(grader, shown, cases.choosing)
+            found = agreement(answered, Calibration.fit(answered))
             utilities[key] = found - _WORTH_DOUBLING * math.log2(cost(shown))
         return utilities[key]
 
@@ -90,9 +102,11 @@ def choose(
         batch = np.take(
             np.array(cases.supplying), range(start, start + _CASES_A_ROUND), mode="wrap"
         )
-        answers = [(teacher(case.query, case.passage, shown), case.grade) for case in batch]
+        answers = [(case, teacher(case.query, case.passage, shown)) for case in batch]
         evolution.evolve(
-            (x, 1 - abs(x.output - grade) / grader.top_grade) for x, grade in answers if x
+            (case.shown_as(x.grade, x.reasoning), 1 - abs(x.grade - case.grade) / grader.top_grade)
+            for case, x in answers
+            if x
         )
         evolution.rounds += 1
         save()
