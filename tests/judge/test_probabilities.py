@@ -19,7 +19,7 @@ def graded(tmp_path, offer, queries, top_grade=2):
     asked = []
 
     def answer(body):
-        asked.append("logprobs" in body)
+        asked.append("logprobs" in body or "top_logprobs" in body)
         return offer(body) if asked[-1] else WRITTEN
 
     with answering(answer) as url:
@@ -39,11 +39,12 @@ def test_the_expected_grade_is_read_from_probabilities_and_cached(tmp_path):
     [
         WRITTEN,
         (400, {"error": {"message": "logprobs are not supported"}}),
+        (403, {"error": {"message": "You may not request logprobs from this model"}}),
         tokens({"<think>": 0.9, "2": 0.1}, {"2": 1}),
         tokens({"7": 0.9, "2": 0.1}),
         tokens(),
     ],
-    ids=["ignored", "refused", "thinking", "off the scale", "empty"],
+    ids=["ignored", "refused", "forbidden", "thinking", "off the scale", "empty"],
 )
 def test_without_probabilities_the_text_is_read_and_they_are_soon_given_up(tmp_path, reply):
     answers, asked = graded(tmp_path, lambda _: reply, "abcde")

@@ -98,10 +98,14 @@ class EndpointModel:
                 reply = self._client.chat.completions.create(
                     model=self._model, messages=chat, **sent
                 )
-            except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
-                if not sent:
+            except openai.APIStatusError as error:
+                named = {name for name in sent if name in str(error)}
+                # Probabilities can be forbidden, or unimplemented, under any status.
+                if not sent or (error.status_code not in (400, 422) and "logprobs" not in named):
                     raise
-                refused |= {name for name in sent if name in str(error)} or {[*sent][-1]}
+                if "logprobs" in named:
+                    named.add("top_logprobs")
+                refused |= named or {[*sent][-1]}
             else:
                 self._refused = refused
                 return reply.choices[0]
