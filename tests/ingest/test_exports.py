@@ -209,6 +209,15 @@ def test_labels_are_read_as_their_tool_meant_them(tmp_path, name, content, note)
     assert note in " ".join(dataset.notes)
 
 
+def test_of_many_thin_themes_only_the_thinnest_are_named(tmp_path):
+    themes = [*"AABCDEFG", *"HHH"]
+    rows = "".join(f"text {number},{theme}\n" for number, theme in enumerate(themes))
+    assert read(tmp_path, {"labels.csv": "text,label\n" + rows}).notes == [
+        "7 themes have under 3 training examples, too few to learn well: "
+        "B (1), C (1), D (1), E (1), F (1) and 2 more."
+    ]
+
+
 def test_a_sign_in_a_themes_name_does_not_split_it(tmp_path):
     labels = read(
         tmp_path, {"labels.tsv": "text\tlabel\nx\tC\ny\tC#\nz\tC, old\nw\t[draft]\n"}

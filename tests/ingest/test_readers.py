@@ -5,9 +5,9 @@ import pytest
 from support import write_csv
 
 from fewrank.errors import DataError
+from fewrank.ingest.command_inputs import read_queries, read_texts
 from fewrank.ingest.dataset import read_dataset
 from fewrank.ingest.readers import read_rows
-from fewrank.ingest.requests import read_queries, read_texts
 from fewrank.ingest.tables import DOCUMENTS, JUDGMENTS
 from fewrank.params import Params
 from fewrank.records import Document

@@ -23,8 +23,8 @@ _KINDS: tuple[dict[str, type], ...] = (
 
 @dataclass(frozen=True)
 class Collected:
-    """What stands after undoing. All but `themes` are by the query's key. `sketches` identify
-    the passages that were graded."""
+    """The grades and themes that were not undone. All but `themes` are by the query's key.
+    `sketches` identify the passages that were graded."""
 
     texts: dict[str, str] = field(default_factory=dict)
     grades: dict[str, dict[str, float]] = field(default_factory=dict)
@@ -44,7 +44,7 @@ def add_theme(path: Path, document: str, theme: str) -> str:
 
 def undo(path: Path, event: str) -> None:
     """Withdraw a grade or a theme. What it had replaced stands again."""
-    if event not in (each["id"] for each in _standing(path)):
+    if event not in (each["id"] for each in _events_not_undone(path)):
         raise QueryError(f"There is no grade or theme {event} to undo.")
     _append(path, {"undo": event})
 
@@ -52,7 +52,7 @@ def undo(path: Path, event: str) -> None:
 def read_collected(path: Path) -> Collected:
     """Of two grades for one result, or two themes for one document, the later in time stands."""
     collected = Collected()
-    for event in _standing(path):
+    for event in _events_not_undone(path):
         document = event["document_id"]
         if "grade" in event:
             key = query_key(event["query"])
@@ -64,7 +64,7 @@ def read_collected(path: Path) -> Collected:
     return collected
 
 
-def _standing(path: Path) -> list[dict[str, Any]]:
+def _events_not_undone(path: Path) -> list[dict[str, Any]]:
     events = _events(path, _whole_lines(path.read_bytes() if path.exists() else b""))
     undone = {event["undo"] for event in events if "undo" in event}
     return [event for event in events if "undo" not in event and event["id"] not in undone]
@@ -74,8 +74,8 @@ def _whole_lines(content: bytes) -> bytes:
     """Without a last line that a crash cut short, which was never acknowledged."""
     start = content.rfind(b"\n") + 1
     last = content[start:].strip(b"\0 \r")
-    torn = not last or (last.startswith(b"{") and not last.endswith(b"}"))
-    return content[:start] if torn else content
+    cut_short = not last or (last.startswith(b"{") and not last.endswith(b"}"))
+    return content[:start] if cut_short else content
 
 
 def _events(path: Path, content: bytes) -> list[dict[str, Any]]:

@@ -35,7 +35,7 @@ def init(folder: Path, directory: Path, sample: bool) -> None:
 def run(folder: Path, allow_deletions: bool) -> None:
     """Run the pipeline as a Prefect flow. Stages that are up to date are skipped."""
     from fewrank.pipeline.dag import is_current, only_run, reproduce, stage_names
-    from fewrank.pipeline.prefect_server import keep_to
+    from fewrank.pipeline.prefect_server import isolate_prefect
     from fewrank.stages.sources import ALLOW_DELETIONS
     from fewrank.storage import read_json
 
@@ -43,7 +43,7 @@ def run(folder: Path, allow_deletions: bool) -> None:
     if allow_deletions:
         os.environ[ALLOW_DELETIONS] = "1"
     if temporary:
-        keep_to(home := workspace.made_logs() / "prefect-temporary")
+        isolate_prefect(home := workspace.made_logs() / "prefect-temporary")
         # Prefect also takes a server from any prefect.toml or .env in the current folder.
         os.chdir(home)
         # Ctrl-C ends the temporary server too, and Prefect would keep trying to tell it so.

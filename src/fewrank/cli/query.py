@@ -57,7 +57,7 @@ def search(
         from tqdm import tqdm
 
         from fewrank.evaluation.trec import run_lines
-        from fewrank.ingest.requests import read_queries
+        from fewrank.ingest.command_inputs import read_queries
 
         release, depth = live.current(), _RUN_DEPTH if k is None else k
         search = release.searcher.measured().search
@@ -128,7 +128,7 @@ def classify(
     metadata = [{name: values[-1] for name, values in parse_filters(given).items()}]
     release = fewrank.open(folder)
     if file:
-        from fewrank.ingest.requests import read_texts
+        from fewrank.ingest.command_inputs import read_texts
 
         texts, metadata = read_texts(file)
     predictions = release.classify(texts, metadata)

@@ -11,10 +11,15 @@ from fewrank.ingest.dates import DateReader
 from fewrank.ingest.documents import Documents
 from fewrank.ingest.files import list_raw
 from fewrank.ingest.frames import BadRow, TableTally
-from fewrank.ingest.judged import ListedQuery, graded_queries, replaced_grades, split_queries
+from fewrank.ingest.judged_queries import (
+    ListedQuery,
+    graded_queries,
+    replaced_grades,
+    split_queries,
+)
 from fewrank.ingest.labels import read_labels
 from fewrank.ingest.language import SAMPLE_TEXTS, Language, choose_language
-from fewrank.ingest.queries import listed_queries, screen_judgments, screen_queries
+from fewrank.ingest.queries import listed_queries, read_judgment_rows, read_query_rows
 from fewrank.ingest.tables import TABLES
 from fewrank.params import Params
 from fewrank.records import Document, GradedQuery, Label, Query, Split
@@ -48,7 +53,7 @@ class Dataset:
         """The documents' themes by id, where a training label gave them."""
         documents, trained = self.documents, {x.text for x in self.labels if x.split != "test"}
         return {
-            k: x for k, x in sorted(documents.themes.items()) if documents.labelled[k] in trained
+            k: x for k, x in sorted(documents.themes.items()) if documents.label_texts[k] in trained
         }
 
     def summary(self) -> dict[str, Any]:
@@ -81,16 +86,18 @@ def read_dataset(
     collected, (tallies, unread) = collected or Collected(), _tallies(raw, params)
     notes = _unread_notes(unread)
     documents, labels = _documents_and_labels(raw, params, collected, tallies, notes, served)
-    listed = _listed(raw, tallies, documents, notes)
+    listed = _read_queries(raw, tallies, documents, notes)
     notes += [note for tally in tallies for note in tally.notes]
     present = _of_present_documents(collected, documents)
     queries, sides = split_queries(listed, present, placed or {}, params.ingest.test_share, notes)
     if unknown := {key for tally in tallies for key in tally.unknown_documents}:
         deleted = once_served(unknown)
         for tally in tallies:
-            tally.excused = sum(key in deleted for key in tally.unknown_documents)
-    problems = [text for each in tallies if (text := each.refusal(params.ingest.max_bad_share))]
-    problems += _untrainable(labels, queries if tallies[3].usable else [], params.relevant_grade)
+            tally.naming_deleted = sum(key in deleted for key in tally.unknown_documents)
+    problems = [text for each in tallies if (text := each.problem(params.ingest.max_bad_share))]
+    problems += _training_problems(
+        labels, queries if tallies[3].usable else [], params.relevant_grade
+    )
     texts = [each.text for each in documents.sample(SAMPLE_TEXTS)] or [x.text for x in labels]
     language = choose_language(params.language, texts) if texts else None
     counts = {
@@ -122,17 +129,17 @@ def read_searched(
     standing: Sequence[GradedQuery],
     notes: list[str],
 ) -> tuple[Documents, list[GradedQuery]]:
-    """What a search follows with no training: the documents and the grades.
+    """The documents and the grades, which a refresh serves with no training.
 
     Faults in the judgments do not stop this. The `standing` grades then take their place.
     """
     tallies, unread = _tallies(raw, params)
     documents, _ = _documents_and_labels(raw, params, collected, tallies, [], served)
-    if problem := tallies[0].refusal(params.ingest.max_bad_share):
+    if problem := tallies[0].problem(params.ingest.max_bad_share):
         raise DataError(f"{problem} `fewrank check` lists the bad rows.")
     notes += _unread_notes(unread) + tallies[0].notes
     try:
-        listed = _listed(raw, tallies, documents, [])
+        listed = _read_queries(raw, tallies, documents, [])
     except DataError as error:
         notes.append(f"The judgments cannot be read, so the earlier ones stand. {error}")
         listed = [ListedQuery(each.text, each.text, None, each.grades) for each in standing]
@@ -144,11 +151,11 @@ def read_searched(
     return documents, graded_queries(listed, _of_present_documents(collected, documents))
 
 
-def _listed(
+def _read_queries(
     raw: Path, tallies: list[TableTally], documents: Documents, notes: list[str]
 ) -> list[ListedQuery]:
-    rows = screen_queries(raw, tallies[2])
-    return listed_queries(rows, screen_judgments(raw, tallies[3], rows, documents), notes)
+    rows = read_query_rows(raw, tallies[2])
+    return listed_queries(rows, read_judgment_rows(raw, tallies[3], rows, documents), notes)
 
 
 def _tallies(raw: Path, params: Params) -> tuple[list[TableTally], dict[str, str]]:
@@ -198,7 +205,9 @@ def _of_present_documents(collected: Collected, documents: Documents) -> Collect
     return replace(collected, grades=grades)
 
 
-def _untrainable(labels: list[Label], queries: list[Query], relevant_grade: float) -> list[str]:
+def _training_problems(
+    labels: list[Label], queries: list[Query], relevant_grade: float
+) -> list[str]:
     problems = []
     themes = {label.theme for label in labels if label.split == "train"}
     if labels and len(themes) < 2:

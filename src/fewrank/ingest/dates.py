@@ -35,7 +35,7 @@ class DateReader:
             if self.unreadable is None and _parse(written, True) is None:
                 self.unreadable = written
 
-    def settle(self, table: str) -> None:
+    def check_order(self, table: str) -> None:
         if self._ambiguous and self._given is None and len(self._orders) != 1:
             raise DataError(
                 f"The date {self._ambiguous} in {table} could have its day or its month first. "
@@ -57,9 +57,9 @@ def _parse(written: str, day_first: bool) -> str | None:
     if _ISO.fullmatch(written):
         return written
     if _EXCEL_DAYS.fullmatch(written):
-        return _written(datetime(1899, 12, 30) + timedelta(int(written[:5])))
+        return _as_iso(datetime(1899, 12, 30) + timedelta(int(written[:5])))
     with suppress(ValueError):
-        return _written(datetime.fromisoformat(written))
+        return _as_iso(datetime.fromisoformat(written))
     with suppress(ValueError, OverflowError):
         # A part that was not written shows as a difference between the two defaults.
         day_first = day_first and not written[:4].isdigit()
@@ -68,9 +68,9 @@ def _parse(written: str, day_first: bool) -> str | None:
             for year, part in ((2000, 1), (2004, 3))
         )
         if one.year == other.year and one.month == other.month:
-            return _written(one) if one.day == other.day else one.isoformat()[:7]
+            return _as_iso(one) if one.day == other.day else one.isoformat()[:7]
     return None
 
 
-def _written(moment: datetime) -> str:
+def _as_iso(moment: datetime) -> str:
     return moment.date().isoformat() if moment.time() == time() else moment.isoformat()

@@ -1,4 +1,4 @@
-"""Screens the documents into a temporary database, so that a corpus never has to fit in memory."""
+"""Keeps the valid documents in a temporary database, so that they need not fit in memory."""
 
 import json
 import sqlite3
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from fewrank.ingest.dates import DateReader
-from fewrank.ingest.frames import FILE, LINE, BadRow, TableTally, metadata_of, shards
+from fewrank.ingest.frames import FILE, LINE, BadRow, TableTally, metadata_of, read_shards
 from fewrank.ingest.validation import present
 from fewrank.records import Document
 
@@ -22,7 +22,7 @@ GROUP BY id HAVING count(DISTINCT text) > 1 OR count(DISTINCT metadata) > 1;
 
 class Documents:
     """The usable documents, in the order of their ids. The caller fills `themes`, and
-    `labelled` with the text of the label that gave each.
+    `label_texts` with the text of the label that gave each.
 
     A document with no good row keeps its version among the `served` ones, which are read only then.
     """
@@ -31,12 +31,12 @@ class Documents:
         self, raw: Path, tally: TableTally, dates: DateReader, served: Iterable[Document] = ()
     ) -> None:
         self.themes: dict[str, str] = {}
-        self.labelled: dict[str, str] = {}
+        self.label_texts: dict[str, str] = {}
         self.metadata_names: set[str] = set()
         self._dates, self._rows = dates, sqlite3.connect("")
         self._rows.execute("CREATE TABLE rows (id TEXT, text TEXT, metadata TEXT, file, line)")
-        for shard in shards(raw, tally):
-            rows = tally.keep(shard, IDENTIFIED_TEXT_RULES)
+        for shard in read_shards(raw, tally):
+            rows = tally.valid_rows(shard, IDENTIFIED_TEXT_RULES)
             tally.faulty_ids.update(shard["id"].drop(rows.index).dropna())
             dates.learn(rows["date"].dropna().unique())
             filled = rows.columns[rows.notna().any()]
@@ -45,7 +45,7 @@ class Documents:
             ids, texts, files, lines = (rows[name].tolist() for name in ("id", "text", FILE, LINE))
             cells = zip(ids, texts, metadata, files, lines, strict=True)
             self._rows.executemany("INSERT INTO rows VALUES (?, ?, ?, ?, ?)", cells)
-        dates.settle("documents")
+        dates.check_order("documents")
         self._rows.executescript(_CONFLICTS)
         conflicting = self._rows.execute("SELECT id, file, line FROM rows WHERE id IN conflicts")
         for key, file, line in conflicting.fetchall():

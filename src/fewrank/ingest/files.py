@@ -72,7 +72,7 @@ def files_under(path: Path) -> list[Path]:
 
 
 def _walk(folder: Path) -> Iterator[tuple[Path, str | None]]:
-    """Each file, with any reason why it is not data. A folder that is not data stands whole."""
+    """Each file, with any reason why it is not data. Such a folder is listed, not entered."""
     for path in sorted(folder.iterdir()) if folder.is_dir() else []:
         reason = _why_not_data(path)
         yield from _walk(path) if path.is_dir() and not reason else [(path, reason)]

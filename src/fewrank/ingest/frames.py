@@ -32,8 +32,8 @@ class BadRow:
 class TableTally:
     """What became of one table's rows. `faulty_ids` are those of rows that could not be read.
 
-    `unknown_documents` has an id for each row that names no document. As many as are `excused`
-    name a deleted one, and do not count as bad.
+    `unknown_documents` has an id for each row that names no document. `naming_deleted` counts
+    those of them that name a deleted one, which are not held against `max_bad_share`.
     """
 
     table: Table
@@ -41,23 +41,24 @@ class TableTally:
     notes: list[str] = field(default_factory=list)
     faulty_ids: set[str] = field(default_factory=set)
     unknown_documents: list[str] = field(default_factory=list)
-    excused: int = 0
+    naming_deleted: int = 0
     read: int = 0
     usable: int = 0
     bad: list[BadRow] = field(default_factory=list)
 
-    def keep(self, rows: pd.DataFrame, rules: list[Rule]) -> pd.DataFrame:
+    def valid_rows(self, rows: pd.DataFrame, rules: list[Rule]) -> pd.DataFrame:
         reasons = broken_rows(rows, rules) if len(rows) else {}
         places = rows.loc[list(reasons), [FILE, LINE]].itertuples()
         self.bad += [BadRow(file, line, reasons[index]) for index, file, line in places]
         return rows.drop(index=list(reasons))
 
-    def refusal(self, max_bad_share: float) -> str | None:
+    def problem(self, max_bad_share: float) -> str | None:
+        """Why the table cannot be used, if it cannot."""
         files, first = ", ".join(self.files[:3]), min(self.bad, default=None)
         example = f" The first: {first.file}, line {first.line}: {first.reason}." if first else ""
         if self.files and not self.usable:
             return f"{files} has no usable rows.{example}"
-        if len(self.bad) - self.excused > max_bad_share * self.read:
+        if len(self.bad) - self.naming_deleted > max_bad_share * self.read:
             return (
                 f"{files}: {len(self.bad)} of {self.read} rows are bad, more than "
                 f"ingest.max_bad_share ({max_bad_share:.0%}).{example}"
@@ -65,7 +66,7 @@ class TableTally:
         return None
 
 
-def shards(raw: Path, tally: TableTally) -> Iterator[pd.DataFrame]:
+def read_shards(raw: Path, tally: TableTally) -> Iterator[pd.DataFrame]:
     """The table's rows, some thousands at a time. Empty cells are missing values."""
     table = tally.table
     for name in tally.files:
@@ -80,7 +81,7 @@ def shards(raw: Path, tally: TableTally) -> Iterator[pd.DataFrame]:
             if len(seen) > MAX_COLUMNS:
                 raise DataError(f"{name} has over {MAX_COLUMNS:,} columns among its rows.")
             frame = _tidy(pd.DataFrame(records, dtype="str"), table)
-            if "split" in table.optional and (split := split_named(_within_table(name))):
+            if "split" in table.optional and (split := split_named(_without_beir_folder(name))):
                 frame["split"] = frame["split"].fillna(split)
             lines = [line for line, row in rows if isinstance(row, dict)]
             yield frame.assign(**{FILE: name, LINE: lines})
@@ -95,7 +96,7 @@ def shards(raw: Path, tally: TableTally) -> Iterator[pd.DataFrame]:
             )
 
 
-def _within_table(name: str) -> str:
+def _without_beir_folder(name: str) -> str:
     """Without the name of a BEIR folder around the tables, which gives no split."""
     first, _, rest = name.partition("/")
     return rest if rest and not table_named(first) else name
@@ -106,9 +107,9 @@ def _size(row: Row) -> int:
     return _ROW_CHARACTERS + (sum(map(len, cells.values())) if isinstance(cells, dict) else 0)
 
 
-def whole(raw: Path, tally: TableTally) -> pd.DataFrame:
+def read_table(raw: Path, tally: TableTally) -> pd.DataFrame:
     blank = _tidy(pd.DataFrame(), tally.table).assign(**{FILE: "", LINE: 0})
-    return pd.concat(list(shards(raw, tally)) or [blank], ignore_index=True)
+    return pd.concat(list(read_shards(raw, tally)) or [blank], ignore_index=True)
 
 
 def metadata_of(rows: pd.DataFrame, *others: str) -> list[dict[str, str]]:

@@ -1,4 +1,4 @@
-"""Screens the theme labels and turns them into records."""
+"""Validates the theme labels and turns them into records."""
 
 import unicodedata
 from collections import Counter, defaultdict
@@ -11,7 +11,7 @@ import pandas as pd
 from fewrank.evaluation.leaks import giveaway_columns
 from fewrank.ingest.dates import DateReader, is_iso
 from fewrank.ingest.documents import Documents
-from fewrank.ingest.frames import TableTally, metadata_of, whole
+from fewrank.ingest.frames import TableTally, metadata_of, read_table
 from fewrank.ingest.splits import SPLIT_NAMES, SPLIT_RULE
 from fewrank.ingest.validation import present
 from fewrank.records import Document, Label, plain_text
@@ -20,6 +20,7 @@ _NEWEST_SHARE, _NEWEST_FLOOR = 0.03, 50
 # Holding out more than this would cost a few-shot classifier more than the figure is worth.
 _MOST_HELD_OUT = 0.1
 _FEWEST_EXAMPLES = 3
+_NAMED_THEMES = 5
 _JOINING_MARKS = "|;#,/+"
 _RULES = [
     present("label", "empty label"),
@@ -37,12 +38,12 @@ def read_labels(
     notes: list[str],
 ) -> list[Label]:
     """Also gives `documents` their themes. A `corrected` theme replaces its document's labels."""
-    rows = whole(raw, tally)
+    rows = read_table(raw, tally)
     named = documents.named({*rows["id"].dropna(), *corrected})
     rows["id"] = _ids_of_own_documents(rows, named, notes)
     rows["text"] = rows["text"].fillna(rows["id"].map({k: x.text for k, x in named.items()}))
     tally.unknown_documents = rows["id"][rows["text"].isna()].dropna().tolist()
-    rows = tally.keep(rows, _RULES)
+    rows = tally.valid_rows(rows, _RULES)
     rows = _one_theme_a_row(rows, notes)
     tally.usable = len(rows)
     splits = dict(zip(rows["id"], rows["split"], strict=True))
@@ -57,10 +58,10 @@ def read_labels(
     rows = rows[~rows["id"].isin(corrections["id"]) | rows.index.isin(["page"], level=0)]
     first = rows.dropna(subset="id").drop_duplicates("id")
     documents.themes = dict(zip(first["id"], first["label"], strict=True))
-    documents.labelled = dict(zip(first["id"], first["text"], strict=True))
+    documents.label_texts = dict(zip(first["id"], first["text"], strict=True))
 
     dates.learn(rows["date"].dropna().unique())
-    dates.settle("labels")
+    dates.check_order("labels")
     rows["date"] = rows["date"].map(dates.iso, na_action="ignore")
     own = metadata_of(rows, "id", "text", "label", "parent_label", "split")
     labels = {}
@@ -78,13 +79,19 @@ def read_labels(
     if not rows["split"].notna().any():
         ordered = _holding_out_the_newest(ordered)
     ordered = _without_test_copies(ordered, notes)
-    counts = Counter(label.theme for label in ordered if label.split != "test")
-    if thin := sorted({x.theme for x in ordered if counts[x.theme] < _FEWEST_EXAMPLES}):
+    _note_thin_themes(ordered, notes)
+    return ordered
+
+
+def _note_thin_themes(labels: list[Label], notes: list[str]) -> None:
+    counts = Counter(label.theme for label in labels if label.split != "test")
+    themes = sorted({(counts[label.theme], label.theme) for label in labels})
+    if thin := [f"{theme} ({count})" for count, theme in themes if count < _FEWEST_EXAMPLES]:
+        more = f" and {len(thin) - _NAMED_THEMES} more" if len(thin) > _NAMED_THEMES else ""
         notes.append(
             f"{len(thin)} themes have under {_FEWEST_EXAMPLES} training examples, too few to learn "
-            f"well: {', '.join(f'{theme} ({counts[theme]})' for theme in thin)}."
+            f"well: {', '.join(thin[:_NAMED_THEMES])}{more}."
         )
-    return ordered
 
 
 def _ids_of_own_documents(
@@ -156,9 +163,10 @@ def _parents(rows: pd.DataFrame, notes: list[str]) -> dict[str, str]:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for theme, parent in rows[["label", "parent_label"]].dropna().itertuples(index=False):
         counts[theme][parent] += 1
-    if torn := sorted(theme for theme, parents in counts.items() if len(parents) > 1):
+    if ambiguous := sorted(theme for theme, parents in counts.items() if len(parents) > 1):
         notes.append(
-            f"{len(torn)} themes, such as {torn[0]}, have two parents; the commoner stands."
+            f"{len(ambiguous)} themes, such as {ambiguous[0]}, have two parents; "
+            "the commoner stands."
         )
     return {theme: max(sorted(each), key=each.__getitem__) for theme, each in counts.items()}
 

@@ -1,4 +1,4 @@
-"""Screens the queries and their judgments."""
+"""Validates the queries and their judgments."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from fewrank.ingest.documents import CONFLICT, IDENTIFIED_TEXT_RULES, Documents
-from fewrank.ingest.frames import FILE, LINE, TableTally, whole
-from fewrank.ingest.judged import ListedQuery
+from fewrank.ingest.frames import FILE, LINE, TableTally, read_table
+from fewrank.ingest.judged_queries import ListedQuery
 from fewrank.ingest.splits import SPLIT_NAMES, SPLIT_RULE
 from fewrank.ingest.validation import at_most, present, unique
 from fewrank.records import MAX_GRADE, Split, query_key
@@ -21,18 +21,18 @@ _JUDGMENT_RULES = [
 ]
 
 
-def screen_queries(raw: Path, tally: TableTally) -> pd.DataFrame:
-    rows = tally.keep(whole(raw, tally), [*IDENTIFIED_TEXT_RULES, SPLIT_RULE])
+def read_query_rows(raw: Path, tally: TableTally) -> pd.DataFrame:
+    rows = tally.valid_rows(read_table(raw, tally), [*IDENTIFIED_TEXT_RULES, SPLIT_RULE])
     rows = rows.drop_duplicates(rows.columns.difference([FILE, LINE]))
-    rows = tally.keep(rows, [unique("id", CONFLICT)])
+    rows = tally.valid_rows(rows, [unique("id", CONFLICT)])
     tally.usable = len(rows)
     return rows
 
 
-def screen_judgments(
+def read_judgment_rows(
     raw: Path, tally: TableTally, queries: pd.DataFrame, documents: Documents
 ) -> pd.DataFrame:
-    rows = whole(raw, tally)
+    rows = read_table(raw, tally)
     # Looked up here, since a set of a million ids is too slow as an expectation.
     known = documents.named(rows["document_id"].dropna().unique())
     rows[" document"] = rows["document_id"].where(rows["document_id"].isin(known))
@@ -47,7 +47,7 @@ def screen_judgments(
     rows[" query"] = rows["query_id"].where(named)
     grades = rows["grade"].str.normalize("NFKC").str.replace(",", ".")
     rows["grade"] = pd.to_numeric(grades, errors="coerce").clip(lower=0)
-    rows = tally.keep(rows, _JUDGMENT_RULES)
+    rows = tally.valid_rows(rows, _JUDGMENT_RULES)
     tally.usable = len(rows)
     return rows
 

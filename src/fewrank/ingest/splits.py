@@ -38,24 +38,24 @@ def assign_splits(
 ) -> tuple[list[Split], list[str]]:
     """The split and the group of each query. The order of the queries makes no difference.
 
-    A given split stands, and then one that is `placed` under the query's hash. A new query joins
-    its near-copies, and failing that goes where its hash sends it.
+    A given split comes first, and then one that is `placed` under the query's hash. A new query
+    takes the split of its near-copies, and with none its hash decides.
     """
     hashes, triples = list(map(query_hash, texts)), LetterTriples(texts)
     splits = [own or placed.get(key) for own, key in zip(given, hashes, strict=True)]
     order = sorted(range(len(texts)), key=lambda at: (splits[at] is None, hashes[at]))
-    groups, settled = [*hashes], list[Split](["train"] * len(texts))
-    turns = np.argsort(order)
-    for turn, at in enumerate(order):
-        near = np.flatnonzero((triples.overlaps(texts[at]) >= NEAR_COPY) & (turns < turn))
-        settled[at] = "test" if int(hashes[at], 16) / 16**16 < test_share else "train"
+    groups, assigned = [*hashes], list[Split](["train"] * len(texts))
+    positions = np.argsort(order)
+    for position, at in enumerate(order):
+        near = np.flatnonzero((triples.overlaps(texts[at]) >= NEAR_COPY) & (positions < position))
+        assigned[at] = "test" if int(hashes[at], 16) / 16**16 < test_share else "train"
         if len(near):
-            first = near[turns[near].argmin()]
-            # Between the two sides, it must not teach the answers of a test query.
-            tested = any(settled[other] == "test" for other in near)
-            groups[at], settled[at] = groups[first], "test" if tested else settled[first]
-        settled[at] = splits[at] or settled[at]
-    return settled, groups
+            first = near[positions[near].argmin()]
+            # A near-copy of a test query must not train, even if it is near a training query too.
+            tested = any(assigned[other] == "test" for other in near)
+            groups[at], assigned[at] = groups[first], "test" if tested else assigned[first]
+        assigned[at] = splits[at] or assigned[at]
+    return assigned, groups
 
 
 def read_placed(path: Path) -> dict[str, Split]:

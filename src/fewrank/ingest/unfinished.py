@@ -16,22 +16,22 @@ QUIET_SECONDS = 2.0
 @contextmanager
 def finished_files(raw: Path) -> Iterator[None]:
     """Fails if a table's file is open for writing, or changes just before or during the block."""
-    before = _states(raw)
+    before = _times_and_sizes(raw)
     age = time.time() - max((changed for changed, _ in before.values()), default=0)
     time.sleep(min(QUIET_SECONDS, max(0, QUIET_SECONDS - age)))
-    _refuse(_being_written(before.keys()) | _changed(raw, before))
+    _fail_if_any(_being_written(before.keys()) | _changed(raw, before))
     try:
         yield
     finally:
-        _refuse(_changed(raw, before))
+        _fail_if_any(_changed(raw, before))
 
 
-def _states(raw: Path) -> dict[Path, tuple[float, int]]:
+def _times_and_sizes(raw: Path) -> dict[Path, tuple[float, int]]:
     return {file: ((x := file.stat()).st_mtime, x.st_size) for file in list_raw(raw).read}
 
 
 def _changed(raw: Path, before: dict[Path, tuple[float, int]]) -> set[Path]:
-    return {file for file, _ in before.items() ^ _states(raw).items()}
+    return {file for file, _ in before.items() ^ _times_and_sizes(raw).items()}
 
 
 def _being_written(files: Set[Path]) -> set[Path]:
@@ -44,6 +44,6 @@ def _being_written(files: Set[Path]) -> set[Path]:
     return found
 
 
-def _refuse(files: Set[Path]) -> None:
+def _fail_if_any(files: Set[Path]) -> None:
     if files:
         raise BusyError(f"{min(files).name} is still being written. Try again when it is whole.")

@@ -15,11 +15,11 @@ from fewrank.workspace import Workspace
 
 _STATE_FILE, _WEBHOOK = "alarms.json", "FEWRANK_WEBHOOK_URL"
 RETRAIN = "retrain"
-"""The start of a retrain, which cools down as each kind of notice does."""
+"""The kind under which a retrain's cool-down is kept, beside those of the notices."""
 
 
 @dataclass(frozen=True)
-class Response:
+class AlarmResponse:
     """`retrain` says that there is something new to learn, and `start` that a retrain is due."""
 
     retrain: bool
@@ -31,7 +31,7 @@ class Response:
         return "new data" if self.retrain else "queue"
 
 
-def respond(workspace: Workspace, params: Params, drifted: int) -> Response:
+def respond(workspace: Workspace, params: Params, drifted: int) -> AlarmResponse:
     learned = read_json_or(workspace.verdict, {}).get("teaching")
     retrain = labels_and_judgments_digest(workspace.raw, workspace.collected) != learned
     start = retrain and is_due(workspace, params, RETRAIN)
@@ -44,19 +44,24 @@ def respond(workspace: Workspace, params: Params, drifted: int) -> Response:
         message = "There are new labels or judgments, so a retrain starts."
     else:
         message = "A retrain started within monitor.cool_down_hours, so none starts now."
-    return Response(retrain, start, message)
+    return AlarmResponse(retrain, start, message)
 
 
 def is_due(workspace: Workspace, params: Params, kind: str) -> bool:
-    return time.time() - _times(workspace).get(kind, 0) >= params.monitor.cool_down_hours * 3600
+    return (
+        time.time() - _cool_down_starts(workspace).get(kind, 0)
+        >= params.monitor.cool_down_hours * 3600
+    )
 
 
 def start_cool_down(workspace: Workspace, kind: str) -> None:
-    write_json(workspace.made_logs() / _STATE_FILE, _times(workspace) | {kind: time.time()})
+    write_json(
+        workspace.made_logs() / _STATE_FILE, _cool_down_starts(workspace) | {kind: time.time()}
+    )
 
 
 def notify(workspace: Workspace, params: Params, kind: str, facts: Mapping[str, object]) -> None:
-    """A kind of notice rests only once one has been delivered.
+    """The cool-down of this kind of notice starts only once one has been delivered.
 
     The URL is a secret, so it comes from the environment and stays out of errors.
     """
@@ -82,5 +87,5 @@ def _deliver(url: str, facts: Mapping[str, object]) -> None:
         raise ParamsError(f"{_WEBHOOK} is neither a web address nor a URL that Apprise knows.")
 
 
-def _times(workspace: Workspace) -> dict[str, float]:
+def _cool_down_starts(workspace: Workspace) -> dict[str, float]:
     return dict(read_json_or(workspace.logs / _STATE_FILE, {}))

@@ -1,4 +1,4 @@
-"""The grades and the queries that a workspace knows of just now."""
+"""A workspace's judged and logged queries, with the grades given since the last run."""
 
 import math
 from contextlib import suppress
@@ -29,7 +29,7 @@ def judged_queries(workspace: Workspace) -> dict[str, Query]:
     return queries
 
 
-def unsettled(workspace: Workspace) -> list[tuple[str, str]]:
+def results_to_grade(workspace: Workspace) -> list[tuple[str, str]]:
     """The query and the id of each result that the gate asked for, and that is still unjudged."""
     wanted = read_json_or(workspace.unsettled, [])
     grades = read_collected(workspace.collected).grades if wanted else {}
@@ -51,4 +51,4 @@ def asked_queries(workspace: Workspace, log: QueryLog) -> list[AskedQuery]:
         key = query_key(each.text)
         grades = judged[key].grades if key in judged else {}
         found[key] = AskedQuery(each.text, grades, each.times, key in drifted)
-    return sorted(found.values(), key=lambda subject: -subject.weight)
+    return sorted(found.values(), key=lambda query: -query.weight)

@@ -8,7 +8,7 @@ from fewrank.errors import DataError
 from fewrank.judge.demonstrations import Evolution
 from fewrank.params import Params
 from fewrank.pipeline.dag import only_run
-from fewrank.pipeline.versions import forget_versions, remotes
+from fewrank.pipeline.versions import delete_cached_versions, remotes
 from fewrank.releases.hosts.choice import tidy_store
 from fewrank.releases.index.following import follow_corpus
 from fewrank.releases.registry import changing, live_record, release_of, write_snapshot
@@ -58,7 +58,7 @@ def erase(workspace: Workspace, params: Params, ids: Sequence[str]) -> list[str]
             if _holds_text(file.name) and not file.is_relative_to(workspace.live_snapshot):
                 file.unlink()
         shutil.rmtree(artifacts.index, ignore_errors=True)
-        forget_versions(workspace, _holds_text)
+        delete_cached_versions(workspace, _holds_text)
         _forget_demonstrations(workspace, live)
     return [
         "git's history, and every clone of it",

@@ -61,7 +61,7 @@ def monitor(workspace: Workspace, params: Params) -> Findings:
         assessment.message,
         assessment.checks,
         {name: {"queries": len(x), **x.mean().to_dict()} for name, x in tables.items() if len(x)},
-        assessment.strange,
+        assessment.drifted_queries,
         movers(reference.queries, *ndcgs)[1],
         theme_shares(usual, recent),
     )

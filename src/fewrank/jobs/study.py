@@ -6,13 +6,13 @@ from pathlib import Path
 
 from fewrank.activity.collected import read_collected
 from fewrank.errors import DataError
+from fewrank.ingest.command_inputs import read_pairs
 from fewrank.ingest.dataset import read_dataset
 from fewrank.ingest.files import files_under
-from fewrank.ingest.requests import read_pairs
 from fewrank.models.defaults import encoder_named
 from fewrank.params import Params
 from fewrank.storage import write_json
-from fewrank.study.comparison import Material, outcomes
+from fewrank.study.comparison import StudyData, outcomes
 from fewrank.study.embedding import Embedder
 from fewrank.study.report import study_page
 from fewrank.training.themes.labelled import Labelled
@@ -34,27 +34,30 @@ def study(
     folds: int,
 ) -> list[dict[str, object]]:
     """A row of figures for each encoder, pooling and whitening. With no encoder, the default."""
-    material, multilingual = _material(workspace, params, pairs)
+    data, multilingual = _read_data(workspace, params, pairs)
     usual = encoder_named(params.models.encoder, multilingual)
     embedders = [
         Embedder(x, poolings, endpoint, workspace.cache / "study") for x in encoders or [usual]
     ]
-    found = [x for embed in embedders for x in outcomes(embed, material, whitenings, folds)]
+    found = [x for embed in embedders for x in outcomes(embed, data, whitenings, folds)]
     rows: list[dict[str, object]] = [
         {"encoder": x.encoder, "pooling": x.pooling, "whitening": x.whitening, **x.figures}
         for x in found
     ]
     workspace.reports.mkdir(exist_ok=True)
     write_json(workspace.reports / "study.json", rows)
-    page = study_page(found, [pair[2] for pair in material.pairs])
+    page = study_page(found, [pair[2] for pair in data.pairs])
     (workspace.reports / REPORT_FILE).write_text(page, "utf-8")
     return rows
 
 
-def _material(workspace: Workspace, params: Params, file: Path | None) -> tuple[Material, bool]:
+def _read_data(workspace: Workspace, params: Params, file: Path | None) -> tuple[StudyData, bool]:
     pairs = read_pairs(file) if file else []
     if pairs and not files_under(workspace.raw):
-        return _enough(Material(None, pairs, [], [])), params.language not in ("auto", "en")
+        return _require_enough(StudyData(None, pairs, [], [])), params.language not in (
+            "auto",
+            "en",
+        )
     dataset = read_dataset(workspace.raw, params, read_collected(workspace.collected))
     if dataset.problems or dataset.language is None:
         raise DataError("\n".join(dataset.problems))
@@ -65,12 +68,12 @@ def _material(workspace: Workspace, params: Params, file: Path | None) -> tuple[
     if queries or not labels:
         documents |= {each.id: each for each in dataset.documents.sample(_MOST_TEXTS)}
     labelled = Labelled.of(labels, multi_label=False) if labels else None
-    material = _enough(Material(labelled, pairs, queries, [*documents.values()]))
-    return material, dataset.language.multilingual
+    data = _require_enough(StudyData(labelled, pairs, queries, [*documents.values()]))
+    return data, dataset.language.multilingual
 
 
-def _enough(material: Material) -> Material:
-    texts = material.labelled.texts if material.labelled else material.documents or material.pairs
-    if len(texts) < _FEWEST_TEXTS or 0 < len(material.pairs) < _FEWEST_TEXTS:
+def _require_enough(data: StudyData) -> StudyData:
+    texts = data.labelled.texts if data.labelled else data.documents or data.pairs
+    if len(texts) < _FEWEST_TEXTS or 0 < len(data.pairs) < _FEWEST_TEXTS:
         raise DataError(f"A study takes at least {_FEWEST_TEXTS} labels, documents or pairs.")
-    return material
+    return data

@@ -30,7 +30,7 @@ _MEANINGS = {
 # New documents that nobody has judged push judged ones down a little. That is no loss.
 _HARMLESS_LOSS = 0.02
 _FEWEST_REPLAYED = 5
-_STRANGE_SHARE = 0.1
+_DRIFTED_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -57,24 +57,24 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Assessment:
-    """`strange` are the recent queries least like the reference, the strangest first."""
+    """`drifted_queries` are the recent ones least like the reference, the least alike first."""
 
     verdict: Literal["healthy", "alarm", "too little data"]
     message: str
     checks: list[Check]
-    strange: list[str] = field(default_factory=list)
+    drifted_queries: list[str] = field(default_factory=list)
     snapshots: list[Any] = field(default_factory=list)
 
 
 def assess(evidence: Evidence, false_alarms: float) -> Assessment:
     """A check alarms below an equal share of `false_alarms` (Bonferroni's bound)."""
     sizes = [len(side.texts) for side in evidence.queries]
-    enough, pairs, strange = min(sizes) >= FEWEST_ROWS, [], []
+    enough, pairs, drifted_queries = min(sizes) >= FEWEST_ROWS, [], []
     if enough:
         pairs.append(with_likeness("query_likeness", *evidence.queries))
         usual, likeness = (side["query_likeness"] for side in pairs[0])
-        rows = likeness[likeness < usual.quantile(_STRANGE_SHARE)].sort_values().index
-        strange = [evidence.queries[1].texts[row] for row in rows]
+        rows = likeness[likeness < usual.quantile(_DRIFTED_SHARE)].sort_values().index
+        drifted_queries = [evidence.queries[1].texts[row] for row in rows]
     if evidence.documents and min(len(side.texts) for side in evidence.documents) >= FEWEST_ROWS:
         pairs.append(with_likeness("document_likeness", *evidence.documents))
     pairs += [evidence.judged] if evidence.judged else []
@@ -87,7 +87,9 @@ def assess(evidence: Evidence, false_alarms: float) -> Assessment:
     checks = [replace(check, alarm=check.p_value < false_alarms / len(checks)) for check in checks]
     if alarms := sorted((check for check in checks if check.alarm), key=lambda x: x.p_value):
         message = " ".join(f"{check.meaning}." for check in alarms[:3])
-        return Assessment("alarm", f"Search needs attention. {message}", checks, strange, snapshots)
+        return Assessment(
+            "alarm", f"Search needs attention. {message}", checks, drifted_queries, snapshots
+        )
     if not enough:
         message = (
             f"There is too little data to tell: {sizes[1]} recent distinct queries and {sizes[0]} "

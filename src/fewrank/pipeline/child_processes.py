@@ -55,7 +55,7 @@ def _kill(processes: Iterable[psutil.Process], root: Path) -> None:
                 process.kill()
 
 
-def _marked(mark: str) -> Iterator[psutil.Process]:
+def _processes_marked(mark: str) -> Iterator[psutil.Process]:
     for process in psutil.process_iter():
         with suppress(psutil.Error):
             if process.environ().get(_MARK) == mark:
@@ -64,5 +64,5 @@ def _marked(mark: str) -> Iterator[psutil.Process]:
 
 if __name__ == "__main__":
     sys.stdin.read()
-    if any(_marked(sys.argv[1])):
-        _kill(_marked(sys.argv[1]), Path(sys.argv[2]))
+    if any(_processes_marked(sys.argv[1])):
+        _kill(_processes_marked(sys.argv[1]), Path(sys.argv[2]))

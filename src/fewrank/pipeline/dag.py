@@ -1,4 +1,4 @@
-"""Reads the stages from dvc.yaml and runs them one at a time. With `create`, it owns DVC."""
+"""Reads the stages from dvc.yaml and runs them one at a time. Only this package imports DVC."""
 
 import json
 import os
@@ -59,11 +59,11 @@ def reproduce(workspace: Workspace, stage: str) -> bool:
     # Stage commands name `fewrank`, which must be this installation's.
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
     with (
-        NamedTemporaryFile("r", encoding="utf-8") as lasting_fault,
+        NamedTemporaryFile("r", encoding="utf-8") as error_file,
         subprocess.Popen(
             [sys.executable, "-m", "dvc", "--wait-for-lock", "repro", "--single-item", stage],
             cwd=workspace.root,
-            env=os.environ | {"PATH": path, FAULT_VARIABLE: lasting_fault.name},
+            env=os.environ | {"PATH": path, FAULT_VARIABLE: error_file.name},
             stdout=subprocess.PIPE,
         ) as process,
     ):
@@ -72,7 +72,7 @@ def reproduce(workspace: Workspace, stage: str) -> bool:
         except BaseException:
             end_with_children(process.pid, workspace.root)
             raise
-        cause = lasting_fault.read()
+        cause = error_file.read()
     if process.returncode:
         failure = f"The {stage} stage failed. The live release has not changed. {cause}".strip()
         raise WorkspaceError(failure) if cause else PassingError(failure)
@@ -88,11 +88,11 @@ def only_run(workspace: Workspace, wait: bool = False) -> Iterator[None]:
     except Timeout:
         raise WorkspaceError("Another run is under way in this workspace. Wait for it.") from None
     with lock:
-        _clear_torn_files(workspace)
+        _clear_half_written_files(workspace)
         yield
 
 
-def _clear_torn_files(workspace: Workspace) -> None:
+def _clear_half_written_files(workspace: Workspace) -> None:
     """A kill or a full disk can leave DVC's records half written, and DVC then refuses to work.
 
     Without dvc.lock, DVC takes each stage's outputs from its cache of runs.

@@ -36,7 +36,8 @@ _exists = cache(Path.is_file)
 
 @cache
 def _imports(file: Path) -> list[str]:
-    """Ruff bans relative imports. What a package defers, as `fewrank.open` does, is no stage's."""
+    """Ruff bans relative imports. Those inside a function of an __init__.py are left out, since
+    no stage calls `fewrank.open`."""
     tree, names = ast.parse(file.read_bytes()), []
     for node in tree.body if file.name == "__init__.py" else ast.walk(tree):
         if isinstance(node, ast.Import):

@@ -1,4 +1,4 @@
-"""Lets one of several late runs catch up, and has the others stand down."""
+"""Of several scheduled runs that start late, lets only the first do the work."""
 
 import time
 

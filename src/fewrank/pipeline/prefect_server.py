@@ -19,7 +19,7 @@ from fewrank.storage import write_text
 _STARTUP_SECONDS = 180
 
 
-def keep_to(home: Path) -> None:
+def isolate_prefect(home: Path) -> None:
     """Have Prefect use this folder, and no profile, server or database of the user's.
 
     Prefect reads its settings once, so import it afterwards.
@@ -43,7 +43,7 @@ def local_server(home: Path, port: int) -> Iterator[str]:
         socket.create_server(("127.0.0.1", port)).close()
     except OSError as error:
         raise WorkspaceError(f"Port {port} is taken. Choose another with --port.") from error
-    keep_to(home)
+    isolate_prefect(home)
     if not (password := home / "password").exists():
         write_text(password, f"fewrank:{secrets.token_urlsafe(18)}")
     secret = os.environ.get("PREFECT_API_AUTH_STRING") or password.read_text()

@@ -1,4 +1,4 @@
-"""Reaches the old versions of stage outputs in DVC's cache."""
+"""Deletes old versions of stage outputs from DVC's cache, and lists the remotes."""
 
 import shutil
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from fewrank.workspace import Workspace
 _STAGE_FILES = {"teaching.json", "statistics.npz"}
 
 
-def forget_versions(workspace: Workspace, is_unwanted: Callable[[str], bool]) -> None:
+def delete_cached_versions(workspace: Workspace, is_unwanted: Callable[[str], bool]) -> None:
     """Delete every cached version of the stage outputs whose names are unwanted.
 
     `dvc gc` would also delete old versions of the user's own data, which may be the only copies.

@@ -1,4 +1,4 @@
-"""The front door: searches and classifies with whichever release is live."""
+"""Searches and classifies with whichever release is live."""
 
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence

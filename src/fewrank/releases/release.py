@@ -40,6 +40,10 @@ class Corpus:
     def index_name(self) -> str:
         return index_name(self.documents, self.exact_up_to)
 
+    def lapsed_grades(self) -> dict[str, list[str]]:
+        """By query key, the documents whose graded text is gone."""
+        return read_json(self.grades / GRADES_FILE)["lapsed"] if self.grades else {}
+
 
 @dataclass(frozen=True)
 class Release:
@@ -80,19 +84,20 @@ class Release:
         return [GradedQuery(**query) for query in saved["queries"]], saved["lapsed"]
 
     def standing_grades(self) -> list[GradedQuery]:
-        """For making the next ones, which damage must not prevent."""
-        return self.read_grades()[0] if self.has_whole_grades() else []
+        """Damaged grades count as none, so that a refresh can replace them."""
+        return self.read_grades()[0] if self.undamaged_grades() else []
 
-    def has_whole_grades(self) -> bool:
+    def undamaged_grades(self) -> Path | None:
+        """The folder of grades, if there is one and it passes `verify`."""
         try:
             if self.grades:
                 self._verify_folder(self.grades, contents=False)
         except ReleaseError:
-            return False
-        return True
+            return None
+        return self.grades
 
     def has_whole_corpus(self) -> bool:
-        """Whether the documents beside its index are, whatever has become of the rest."""
+        """Whether the file of documents has its listed size. No other file is checked."""
         file = self.folder / str(self.index) / CORPUS_FILE
         try:
             size, _ = self._read(f"{self.index}/{FILES_FILE}")[CORPUS_FILE]
@@ -151,6 +156,5 @@ class Release:
     def corpus(self) -> Corpus | None:
         """What the index was built from, if it has one and the documents are still there."""
         if self.index and (documents := self.folder / self.index / CORPUS_FILE).exists():
-            grades = self.grades if self.has_whole_grades() else None
-            return Corpus(documents, exact_up_to_in(self.index), grades=grades)
+            return Corpus(documents, exact_up_to_in(self.index), grades=self.undamaged_grades())
         return None

@@ -27,7 +27,7 @@ from fewrank.releases.release import REPORT_FILE
 from fewrank.server import judging, searching, views
 from fewrank.server.context import ServerContext
 from fewrank.server.guard import Guard
-from fewrank.server.parameters import check_address
+from fewrank.server.parameters import check_query_string
 from fewrank.workspace import Workspace
 
 _HOUR = 3600
@@ -49,7 +49,7 @@ def create_app(workspace: Workspace, params: Params, token: str | None = None) -
 
         # Loads the models. A store that is down is for /health to report.
         with suppress(FewrankError):
-            context.live.ask(_try_out)
+            context.live.ask(_id_if_it_answers)
         forgetting = asyncio.create_task(forget_old_queries())
         yield
         forgetting.cancel()
@@ -61,7 +61,7 @@ def create_app(workspace: Workspace, params: Params, token: str | None = None) -
         docs_url=None,
         redoc_url=None,
         lifespan=lifespan,
-        dependencies=[Depends(check_address)],
+        dependencies=[Depends(check_query_string)],
     )
     app.state.context = context
     for routes in (searching, judging, views):
@@ -91,7 +91,7 @@ def create_app(workspace: Workspace, params: Params, token: str | None = None) -
     @app.get("/health")
     def health() -> dict[str, str]:
         """Answers 503 if the live release cannot search."""
-        return {"status": "ok", "release": context.live.ask(_try_out)}
+        return {"status": "ok", "release": context.live.ask(_id_if_it_answers)}
 
     @app.get("/metrics")
     def metrics() -> Response:
@@ -118,7 +118,7 @@ def _fault(error: Mapping[str, str]) -> str:
     return "unknown parameter" if error["type"] == "extra_forbidden" else error["msg"]
 
 
-def _try_out(release: OpenRelease) -> str:
+def _id_if_it_answers(release: OpenRelease) -> str:
     if release.release.index:
         release.searcher.shortlist("health", {})
     else:

@@ -33,7 +33,7 @@ class ServerContext:
         # More searches at once than this only wait for each other, and each takes longer.
         self._searches = CapacityLimiter(2 * (os.cpu_count() or 1))
 
-    async def work(self, job: Callable[[], Answer]) -> Answer:
+    async def in_thread(self, job: Callable[[], Answer]) -> Answer:
         return await to_thread.run_sync(job, limiter=self._searches)
 
     def search(
@@ -66,7 +66,7 @@ class ServerContext:
         record = read_state(self.workspace).before_live()
         return record.id if record and record.index else UNTRAINED
 
-    def note(self, release: str, text: str, results: Sequence[Result]) -> None:
+    def log_query(self, release: str, text: str, results: Sequence[Result]) -> None:
         if self.params.serve.log_queries:
             try:
                 self.log.add(release, text, results)

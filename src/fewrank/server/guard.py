@@ -1,4 +1,4 @@
-"""Keeps other sites, strangers, oversized requests and floods out."""
+"""Refuses requests from other sites, without the token, too large, or too many at once."""
 
 import secrets
 from ipaddress import ip_address

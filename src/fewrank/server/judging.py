@@ -33,7 +33,7 @@ class Receipt(BaseModel):
 def add_judgment(context: SharedContext, judgment: Judgment) -> Receipt:
     """Grade a result. Its query follows it from the next refresh on, and the next run learns."""
     query, shown = context.live.ask(
-        lambda live: _checked(live, judgment.query, judgment.document_id)
+        lambda live: _cleaned_text_and_result(live, judgment.query, judgment.document_id)
     )
     file, sketch = context.workspace.collected, sketch_of(shown.text)
     return Receipt(event=collected.add_grade(file, query, shown.id, judgment.grade, sketch))
@@ -45,7 +45,7 @@ def add_label(context: SharedContext, correction: Correction) -> Receipt:
     if not correction.label.strip():
         raise QueryError("The theme is empty.")
     theme, _ = context.live.ask(
-        lambda live: _checked(live, correction.label, correction.document_id)
+        lambda live: _cleaned_text_and_result(live, correction.label, correction.document_id)
     )
     return Receipt(
         event=collected.add_theme(context.workspace.collected, correction.document_id, theme)
@@ -58,7 +58,7 @@ def undo(context: SharedContext, event: str) -> None:
     collected.undo(context.workspace.collected, event)
 
 
-def _checked(live: OpenRelease, text: str, document: str) -> tuple[str, Result]:
+def _cleaned_text_and_result(live: OpenRelease, text: str, document: str) -> tuple[str, Result]:
     """The text as it is stored, and the document as a search for that text shows it."""
     text, _, _ = live.request(text, 1, None)
     if not (found := live.searcher.look_up(text, [document])):

@@ -5,13 +5,13 @@ from pydantic import BaseModel, ConfigDict
 
 
 class Parameters(BaseModel):
-    """Those of a request, in its address or its body. An unknown one is an error."""
+    """Those of a request, in its query string or its body. An unknown one is an error."""
 
     model_config = ConfigDict(extra="forbid")
 
 
-async def check_address(request: Request) -> None:
-    """For routes that take no `Parameters` in their address, and for repeated values."""
+async def check_query_string(request: Request) -> None:
+    """Refuses what `Parameters` cannot: a repeated name, or any on a route that takes none."""
     given, takes_some = request.query_params, request.scope["route"].dependant.query_params
     for name in given:
         if not takes_some:

@@ -38,7 +38,7 @@ async def search(
     context: SharedContext, asked: Annotated[SearchRequest, Query()], response: Response
 ) -> list[Result]:
     """The same list as `fewrank search --json` gives."""
-    release, results = await context.work(lambda: page_of(context, asked))
+    release, results = await context.in_thread(lambda: page_of(context, asked))
     response.headers[RELEASE_HEADER] = release
     return results
 
@@ -47,7 +47,7 @@ def page_of(context: SharedContext, asked: SearchRequest) -> tuple[str, list[Res
     filters = parse_filters(asked.filter)
     release, results = context.search(asked.q, asked.offset + asked.k, filters, asked.release)
     if not asked.offset and not asked.release:
-        context.note(release, clean(asked.q), results)
+        context.log_query(release, clean(asked.q), results)
     return release, results[asked.offset :]
 
 
@@ -57,5 +57,5 @@ async def classify(context: SharedContext, asked: ClassifyRequest) -> list[dict[
     if (asked.text is None) == (asked.texts is None):
         raise QueryError("Give either text or texts.")
     texts = asked.texts if asked.texts is not None else asked.text or ""
-    predictions = await context.work(lambda: context.live.classify(texts, asked.metadata))
+    predictions = await context.in_thread(lambda: context.live.classify(texts, asked.metadata))
     return [prediction.as_json() for prediction in predictions]

@@ -10,7 +10,12 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 
 from fewrank.activity.collected import read_collected
-from fewrank.jobs.current_judgments import asked_queries, judged_queries, top_grade, unsettled
+from fewrank.jobs.current_judgments import (
+    asked_queries,
+    judged_queries,
+    results_to_grade,
+    top_grade,
+)
 from fewrank.judge.queue import DEPTH, AskedQuery, WantedGrade, answers_of_similar, wanted_grades
 from fewrank.models.transformer import Encoder
 from fewrank.records import Floats, Result, query_key
@@ -20,8 +25,8 @@ from fewrank.server.context import ServerContext, SharedContext
 from fewrank.server.searching import SearchRequest, page_of
 
 _QUEUE, _QUEUE_THEMES = 20, 5
-_FRUITFUL_QUERIES, _TRIED_QUERIES = 6, 40
-_VOTING_QUERIES = 300
+_QUEUED_QUERIES, _TRIED_QUERIES = 6, 40
+_COMPARED_QUERIES = 300
 _SAMPLED_DOCUMENTS, _SUGGESTIONS = 2000, 200
 
 router = APIRouter(prefix="/api")
@@ -39,13 +44,13 @@ async def results(
         cards = [_card(live, asked.q, x, grades, themes) for x in found]
         return {"release": release, "results": cards}
 
-    return await context.work(answer)
+    return await context.in_thread(answer)
 
 
 @router.get("/queue")
 async def queue(context: SharedContext) -> list[dict[str, Any]]:
     """The results most worth a grade, and then documents whose theme is uncertain."""
-    return await context.work(lambda: _queue(context))
+    return await context.in_thread(lambda: _queue(context))
 
 
 @router.get("/choices", include_in_schema=False)
@@ -77,30 +82,31 @@ def _queue(context: ServerContext) -> list[dict[str, Any]]:
     themes = read_collected(context.workspace.collected).themes
     deciding = (
         _card(live, query, result, {}, themes) | {"reason": "It can settle the last verdict"}
-        for query, key in unsettled(context.workspace)
+        for query, key in results_to_grade(context.workspace)
         for result in live.searcher.look_up(query, [key])
     )
     if cards := list(islice(deciding, _QUEUE)):
         return cards
-    wanted, shown, fruitful = list[WantedGrade](), dict[tuple[str, str], Result](), 0
+    wanted, shown, queued = list[WantedGrade](), dict[tuple[str, str], Result](), 0
     asked = asked_queries(context.workspace, context.log)
-    answered = [each for each in asked if any(each.grades.values())][:_VOTING_QUERIES]
-    # Searching every query would take minutes, and the weightiest hold nearly all of the worth.
-    for subject in asked[:_TRIED_QUERIES]:
-        rankings = [_ranking(context, live.release, x, subject.text) for x in (None, other)]
-        rankings.append(_voted(live, subject, answered))
-        shown |= {(subject.text, x.id): x for ranking in rankings[::-1] for x in ranking}
-        own = wanted_grades(subject, *([x.id for x in ranking] for ranking in rankings))
-        wanted, fruitful = wanted + own, fruitful + bool(own)
-        if fruitful == _FRUITFUL_QUERIES:
+    answered = [each for each in asked if any(each.grades.values())][:_COMPARED_QUERIES]
+    # Searching every query would take minutes, and the first few give nearly all the best cards.
+    for query in asked[:_TRIED_QUERIES]:
+        rankings = [_ranking(context, live.release, x, query.text) for x in (None, other)]
+        rankings.append(_relevant_to_similar(live, query, answered))
+        shown |= {(query.text, x.id): x for ranking in rankings[::-1] for x in ranking}
+        own = wanted_grades(query, *([x.id for x in ranking] for ranking in rankings))
+        wanted, queued = wanted + own, queued + bool(own)
+        if queued == _QUEUED_QUERIES:
             break
     cards = [
         _card(live, x.query, shown[x.query, x.document_id], {}, themes) | {"reason": x.reason}
         for x in sorted(wanted, key=lambda each: -each.worth)[:_QUEUE]
     ]
-    doubtful = _doubtful(live, [*{x.id: x for x in shown.values() if x.id not in themes}.values()])
+    unlabelled = {x.id: x for x in shown.values() if x.id not in themes}
+    uncertain = _with_uncertain_theme(live, [*unlabelled.values()])
     return cards + [
-        _card(live, "", x, {}, {}) | {"reason": "Its theme is uncertain"} for x in doubtful
+        _card(live, "", x, {}, {}) | {"reason": "Its theme is uncertain"} for x in uncertain
     ]
 
 
@@ -110,20 +116,23 @@ def _ranking(context: ServerContext, live: Release, release: str | None, text: s
     return context.search(text, DEPTH, None, release)[1]
 
 
-def _voted(live: OpenRelease, subject: AskedQuery, others: list[AskedQuery]) -> list[Result]:
-    vector = _remembering_encoder(live.searcher.encoder)
-    cosines = (float(vector(subject.text) @ vector(other.text)) for other in others)
-    ids = answers_of_similar(subject, zip(cosines, others, strict=True))
-    found = {result.id: result for result in live.searcher.look_up(subject.text, ids)}
+def _relevant_to_similar(
+    live: OpenRelease, query: AskedQuery, others: list[AskedQuery]
+) -> list[Result]:
+    """The documents that were judged relevant to queries like this one."""
+    vector = _cached_encoder(live.searcher.encoder)
+    cosines = (float(vector(query.text) @ vector(other.text)) for other in others)
+    ids = answers_of_similar(query, zip(cosines, others, strict=True))
+    found = {result.id: result for result in live.searcher.look_up(query.text, ids)}
     return [found[key] for key in ids if key in found]
 
 
 @lru_cache(maxsize=1)
-def _remembering_encoder(encoder: Encoder) -> Callable[[str], Floats]:
-    return lru_cache(2 * _VOTING_QUERIES)(lambda text: encoder.encode([text], "query")[0])
+def _cached_encoder(encoder: Encoder) -> Callable[[str], Floats]:
+    return lru_cache(2 * _COMPARED_QUERIES)(lambda text: encoder.encode([text], "query")[0])
 
 
-def _doubtful(live: OpenRelease, results: list[Result]) -> list[Result]:
+def _with_uncertain_theme(live: OpenRelease, results: list[Result]) -> list[Result]:
     if not live.classifier or not results:
         return []
     found = live.classify([x.text for x in results], [x.metadata for x in results])

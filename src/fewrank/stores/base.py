@@ -1,4 +1,4 @@
-"""What a store is given, and what it finds. Stores only propose: the searcher does all scoring."""
+"""What a store is given, and what it finds. Stores find candidates; the searcher scores them."""
 
 import hashlib
 import json

@@ -21,8 +21,8 @@ from fewrank.stores.base import (
     one_per_document,
 )
 from fewrank.stores.embedded_writer import (
-    AMONG,
     DELETED_FILE,
+    IN_JSON_LIST,
     RECORDS_FILE,
     STARTS_FILE,
     TERMS_FOLDER,
@@ -65,7 +65,7 @@ class EmbeddedStore:
         return self._read(np.array(rows, np.int64), vector)
 
     def fetch(self, ids: Sequence[str], vector: Floats, filters: Filters) -> list[Entry]:
-        found = self._select(f"SELECT number FROM documents WHERE id {AMONG}", ids)
+        found = self._select(f"SELECT number FROM documents WHERE id {IN_JSON_LIST}", ids)
         passing = self._passing(filters)
         numbers = [number for (number,) in found if passing is None or passing[number]]
         return self._read(self._starts[numbers], vector)
@@ -86,14 +86,14 @@ class EmbeddedStore:
         """These documents, or all, with every passage, in the order in which they were written."""
         numbers = np.flatnonzero(self._kept)
         if ids is not None:
-            found = self._select(f"SELECT number FROM documents WHERE id {AMONG}", ids)
+            found = self._select(f"SELECT number FROM documents WHERE id {IN_JSON_LIST}", ids)
             numbers = np.sort(np.array(found, np.int64).ravel())
         for start in range(skip, len(numbers), _READ_AT_ONCE):
             batch = numbers[start : start + _READ_AT_ONCE].tolist()
             yield from self._entries(
                 {n: set(range(*self._starts[n : n + 2].tolist())) for n in batch}
             )
-            self._vectors.forget()
+            self._vectors.release_pages()
 
     def exact_cosines(self, vectors: Floats, k: int) -> Floats:
         """For each vector its `k` highest cosines to any passage, highest first."""
@@ -109,7 +109,7 @@ class EmbeddedStore:
         passing = np.ones(len(self._starts) - 1, bool)
         for name, values in filters.items():
             [(numbers,)] = self._select(
-                f"SELECT json_group_array(document) FROM filters WHERE key {AMONG}",
+                f"SELECT json_group_array(document) FROM filters WHERE key {IN_JSON_LIST}",
                 (filter_key(name, value) for value in values),
             )
             passing &= np.bincount(np.array(json.loads(numbers), int), minlength=len(passing)) > 0
@@ -161,12 +161,12 @@ class EmbeddedStore:
         passages = {
             number: (Passage(text, heading), np.frombuffer(terms, np.uint32))
             for number, text, heading, terms in self._select(
-                f"SELECT * FROM passages WHERE number {AMONG}", set().union(*chosen.values())
+                f"SELECT * FROM passages WHERE number {IN_JSON_LIST}", set().union(*chosen.values())
             )
         }
         entries = []
         for number, key, theme, metadata in self._select(
-            f"SELECT * FROM documents WHERE number {AMONG} ORDER BY number", chosen
+            f"SELECT * FROM documents WHERE number {IN_JSON_LIST} ORDER BY number", chosen
         ):
             kept = sorted(chosen[number])
             texts, terms = [passages[row][0] for row in kept], [passages[row][1] for row in kept]

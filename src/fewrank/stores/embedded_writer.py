@@ -20,7 +20,7 @@ from fewrank.stores.vectors import VECTORS_FILE, extend_graphs
 RECORDS_FILE, STARTS_FILE, DELETED_FILE, TERMS_FOLDER = (
     "records.sqlite", "starts.npy", "deleted.npy", "terms",
 )  # fmt: skip
-AMONG = "IN (SELECT value FROM json_each(?))"
+IN_JSON_LIST = "IN (SELECT value FROM json_each(?))"
 _TABLES = """
 PRAGMA journal_mode = OFF;
 PRAGMA synchronous = OFF;
@@ -41,7 +41,7 @@ CREATE TEMP TABLE new_filters (key TEXT, document INTEGER);
 
 
 @contextmanager
-def _writing() -> Iterator[None]:
+def _failures_as_os_errors() -> Iterator[None]:
     """Tantivy and USearch report a failed write as these, and USearch does not say why."""
     try:
         yield
@@ -71,9 +71,11 @@ class StoreWriter:
         """Remove those of the documents that exist, and return the terms of their passages."""
         run, terms = self._records.execute, []
         listed = [json.dumps(list(ids))]
-        found = dict(run(f"SELECT number, id FROM documents WHERE id {AMONG}", listed).fetchall())
-        run(f"DELETE FROM documents WHERE id {AMONG}", listed)
-        run(f"DELETE FROM filters WHERE document {AMONG}", [json.dumps(list(found))])
+        found = dict(
+            run(f"SELECT number, id FROM documents WHERE id {IN_JSON_LIST}", listed).fetchall()
+        )
+        run(f"DELETE FROM documents WHERE id {IN_JSON_LIST}", listed)
+        run(f"DELETE FROM filters WHERE document {IN_JSON_LIST}", [json.dumps(list(found))])
         for number, key in found.items():
             self._terms.delete_documents_by_term("filters", filter_key("id", key))
             its = "FROM passages WHERE number >= ? AND number < ?"
@@ -85,7 +87,7 @@ class StoreWriter:
         self._deleted += found
         return terms
 
-    @_writing()
+    @_failures_as_os_errors()
     def add(self, entries: Sequence[Entry]) -> None:
         documents, passages, filters, fields = [], [], [], set[str]()
         for entry in entries:
@@ -109,7 +111,7 @@ class StoreWriter:
         with (self._folder / VECTORS_FILE).open("ab") as vectors:
             vectors.writelines(entry.vectors.tobytes() for entry in entries)
 
-    @_writing()
+    @_failures_as_os_errors()
     def finish(self, exact_up_to: int) -> None:
         """Vectors will be searched exactly up to that many passages, else approximately."""
         # Sorted first, since hashes inserted as they come would each touch another page.

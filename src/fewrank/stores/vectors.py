@@ -54,10 +54,10 @@ class VectorFile:
             cosines = vectors @ self.rows[start : start + _BLOCK].T
             cosines = cosines if allowed is None else cosines[:, allowed[start : start + _BLOCK]]
             best = -np.sort(-np.hstack([best, cosines]))[:, :k]
-            self.forget()
+            self.release_pages()
         return best
 
-    def forget(self) -> None:
+    def release_pages(self) -> None:
         """Unmap the pages read so far, so that a pass over every row takes flat memory."""
         if hasattr(mmap, "MADV_DONTNEED"):
             self._mapped.madvise(mmap.MADV_DONTNEED)

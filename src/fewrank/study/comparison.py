@@ -20,7 +20,7 @@ _PLOTTED = 1000
 
 
 @dataclass(frozen=True)
-class Material:
+class StudyData:
     """Any of these can be empty. `pairs` are two texts, and how alike people found them."""
 
     labelled: Labelled | None
@@ -44,24 +44,24 @@ class Outcome:
 
 
 def outcomes(
-    embed: Embedder, material: Material, whitenings: Sequence[str], folds: int
+    embed: Embedder, data: StudyData, whitenings: Sequence[str], folds: int
 ) -> Iterator[Outcome]:
-    labelled, pairs, queries = material.labelled, material.pairs, material.queries
+    labelled, pairs, queries = data.labelled, data.pairs, data.queries
     groups = [
         labelled.texts if labelled else [],
         [pair[0] for pair in pairs],
         [pair[1] for pair in pairs],
         [query.text for query in queries],
-        [document.text for document in material.documents],
+        [document.text for document in data.documents],
     ]
-    ids, ratings = [each.id for each in material.documents], [pair[2] for pair in pairs]
+    ids, ratings = [each.id for each in data.documents], [pair[2] for pair in pairs]
     for pooling, vectors in embed([text for group in groups for text in group]).items():
         texts, left, right, asked, found = np.split(vectors, np.cumsum([*map(len, groups)])[:-1])
         own = next(each for each in (texts, found, left) if len(each))
         shown = np.random.default_rng(0).permutation(len(own))[:_PLOTTED]
         classes = labelled.targets.argmax(axis=1)[shown].tolist() if labelled else [0] * len(shown)
         for whitening in (probes.RAW, *whitenings):
-            mapped = probes.space(own, whitening)(own)
+            mapped = probes.whitener(own, whitening)(own)
             figures = {"isoscore": probes.isoscore(mapped)}
             if labelled:
                 accuracy = probes.probe_accuracy(texts, labelled.targets, whitening, folds)

@@ -16,7 +16,7 @@ from fewrank.training.whitening import fit_whitening
 RAW = "none"
 
 
-def space(vectors: Floats, whitening: str) -> Callable[[Floats], Floats]:
+def whitener(vectors: Floats, whitening: str) -> Callable[[Floats], Floats]:
     return fit_whitening(vectors, whitening) if whitening != RAW else lambda rows: rows
 
 
@@ -29,27 +29,27 @@ def isoscore(vectors: Floats) -> float:
 
 def probe_accuracy(vectors: Floats, targets: Floats, whitening: str, folds: int) -> float | None:
     """A linear head's cross-validated accuracy, with its regularization chosen inside each fold."""
-    dealt = folds_of(targets, folds)
-    if (dealt < 0).all():
+    fold_of = folds_of(targets, folds)
+    if (fold_of < 0).all():
         return None
     scores = np.zeros_like(targets)
-    for fold in set(dealt.tolist()) - {-1}:
-        held = dealt == fold
-        mapped = space(vectors[~held], whitening)(vectors)
+    for fold in set(fold_of.tolist()) - {-1}:
+        held = fold_of == fold
+        mapped = whitener(vectors[~held], whitening)(vectors)
         mapped = mapped - mapped[~held].mean(axis=0)
         # One scale for every model, so that the same strengths suit them all.
         mapped /= np.sqrt((mapped[~held] ** 2).sum(axis=1).mean()) or 1
         recipe, _ = with_best_strength(HeadRecipe(False), mapped[~held], targets[~held])
         scores[held] = logits(recipe(mapped[~held], targets[~held]), mapped[held])
-    return float(hits(scores[dealt >= 0], targets[dealt >= 0]).mean())
+    return float(hits(scores[fold_of >= 0], targets[fold_of >= 0]).mean())
 
 
 def pair_cosines(left: Floats, right: Floats, whitening: str, folds: int) -> Floats:
     """Each pair's cosine, under a whitening that was fitted on the other folds' texts."""
-    dealt, cosines = np.arange(len(left)) % folds, np.zeros(len(left), np.float32)
-    for fold in set(dealt.tolist()):
-        held = dealt == fold
-        mapped = space(np.vstack([left[~held], right[~held]]), whitening)
+    fold_of, cosines = np.arange(len(left)) % folds, np.zeros(len(left), np.float32)
+    for fold in set(fold_of.tolist()):
+        held = fold_of == fold
+        mapped = whitener(np.vstack([left[~held], right[~held]]), whitening)
         cosines[held] = (unit(mapped(left[held])) * unit(mapped(right[held]))).sum(axis=1)
     return cosines
 
@@ -61,7 +61,7 @@ def similarity_correlation(cosines: Floats, ratings: Sequence[float]) -> float:
 def retrieval_ndcg(
     asked: Floats, documents: Floats, queries: Sequence[Query], ids: Sequence[str], whitening: str
 ) -> float:
-    mapped = space(documents, whitening)
+    mapped = whitener(documents, whitening)
     rankings = np.argsort(-unit(mapped(asked)) @ unit(mapped(documents)).T)[:, :10]
     pairs = zip(rankings, queries, strict=True)
     return fmean(ndcg([ids[row] for row in ranking], query.grades) for ranking, query in pairs)

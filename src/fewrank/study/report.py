@@ -20,7 +20,7 @@ def study_page(outcomes: Sequence[Outcome], ratings: Sequence[float]) -> str:
     scored = [name for name in measures if name != "isoscore"]
     best = {measures[name]: max(outcomes, key=lambda each: each.figures[name]) for name in scored}
     plots = {f"Gain or loss from whitening: {measures[x]}": _gains(groups, x) for x in scored}
-    plots |= {name: _spaces(own[0], own[1], ratings) for name, own in groups.items()}
+    plots |= {name: _raw_and_whitened(own[0], own[1], ratings) for name, own in groups.items()}
     pictures = {title: _png(figure) for title, figure in plots.items()}
     return render(__file__, outcomes=outcomes, measures=measures, best=best, pictures=pictures)
 
@@ -39,7 +39,7 @@ def _gains(groups: dict[str, list[Outcome]], measure: str) -> Figure:
     return figure
 
 
-def _spaces(raw: Outcome, whitened: Outcome, ratings: Sequence[float]) -> Figure:
+def _raw_and_whitened(raw: Outcome, whitened: Outcome, ratings: Sequence[float]) -> Figure:
     figure = Figure((12, 3), layout="constrained")
     *scatters, density, last = figure.subplots(1, 4)
     unlike = np.array(ratings) <= np.quantile(ratings, 0.2) if ratings else slice(None)

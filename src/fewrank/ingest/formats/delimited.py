@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from fewrank.errors import DataError
-from fewrank.ingest.formats.rows import HEADER_WITHIN, MAX_COLUMNS, Row, Source, under_header
+from fewrank.ingest.formats.rows import HEADER_WITHIN, MAX_COLUMNS, Row, Source, rows_below_header
 from fewrank.ingest.text import MAX_CELL_CHARACTERS
 
 # What MySQL and PostgreSQL write for a missing value.
@@ -18,7 +18,7 @@ def read_delimited(source: Source) -> Iterator[Row]:
     delimiter, line, header = likeliest_header(source)
     unquoted = delimiter == "\t" and _has_a_row_a_line(source, line, len(header))
     grid = _line_by_line(source) if unquoted else _split(source, delimiter, len(header))
-    return under_header(((n, _within_limits(source, n, cells)) for n, cells in grid), source)
+    return rows_below_header(((n, _within_limits(source, n, cells)) for n, cells in grid), source)
 
 
 def likeliest_header(source: Source) -> tuple[str, int, list[str]]:

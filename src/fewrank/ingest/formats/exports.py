@@ -1,4 +1,4 @@
-"""Takes rows out of the wrappings that other programs export them in."""
+"""Turns the exports of search engines and labelling tools into plain rows."""
 
 import ast
 import json
@@ -76,7 +76,7 @@ def single_labels(rows: Iterator[Row], source: Source) -> Iterator[Row]:
             chosen = {"label": row["accept"]} if row.get("accept") else {}
             own = (name for name in row if name not in _PRODIGY_FIELDS and name[:1] != "_")
             row = {name: row[name] for name in own} | chosen
-        labels = _listed(row.get("label", ""))
+        labels = _themes_in(row.get("label", ""))
         if labels is None:
             yield line, Fault("label is nested, not a theme or a list of themes")
         elif not labels:
@@ -85,7 +85,7 @@ def single_labels(rows: Iterator[Row], source: Source) -> Iterator[Row]:
             yield from ((line, row | {"label": x} if "label" in row else row) for x in labels)
 
 
-def _listed(cell: str) -> list[str] | None:
+def _themes_in(cell: str) -> list[str] | None:
     """The themes in a cell, which may be a list as JSON or as Python prints it."""
     text, value = cell.strip(), cell
     if text[:1] + text[-1:] in ("[]", "{}"):

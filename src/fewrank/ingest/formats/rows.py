@@ -62,7 +62,7 @@ class Source:
             yield line
 
 
-def under_header(grid: Iterable[tuple[int, Sequence[str]]], source: Source) -> Iterator[Row]:
+def rows_below_header(grid: Iterable[tuple[int, Sequence[str]]], source: Source) -> Iterator[Row]:
     """The rows below the header, which may itself stand below a title."""
     table, rows = source.table, (row for row in grid if any(map(str.strip, row[1])))
     above: list[Sequence[str]] = []

@@ -12,7 +12,7 @@ from python_calamine import (
 )
 
 from fewrank.errors import DataError
-from fewrank.ingest.formats.rows import HEADER_WITHIN, Row, Source, plain_cell, under_header
+from fewrank.ingest.formats.rows import HEADER_WITHIN, Row, Source, plain_cell, rows_below_header
 from fewrank.ingest.splits import split_named
 
 
@@ -34,7 +34,7 @@ def read_workbook(source: Source) -> Iterator[Row]:
     for name, grid in grids.items():
         if name in tables or not tables:
             split = split_named(name) if "split" in table.optional else None
-            for line, row in under_header(enumerate(grid, 1), source):
+            for line, row in rows_below_header(enumerate(grid, 1), source):
                 if split and isinstance(row, dict):
                     row["split"] = row.get("split") or split
                 yield line, row

@@ -1,60 +1,20 @@
 """Measures a candidate against a rival, on the test data that neither has trained on."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
-from fewrank.evaluation.metrics import DEPTH
-from fewrank.evaluation.reference import Reference, label_hash
+from fewrank.evaluation.reference import label_hash
 from fewrank.evaluation.themes import correct_themes
 from fewrank.evaluation.unjudged import deciding_results
-from fewrank.models.classifier import Classifier
-from fewrank.records import Label, Query, Run, query_key
+from fewrank.records import Label, Query
 from fewrank.releases.gate.rule import SEARCH, THEMES, Gain, search_gain
-from fewrank.search.analysis import Analyzer
-from fewrank.search.bundle import Bundle
-from fewrank.search.rewording import KnownQueries
-from fewrank.search.searcher import Searcher
+from fewrank.releases.gate.sides import Side
 
 
 @dataclass(frozen=True)
 class TestData:
     queries: list[Query]
     labels: list[Label]
-
-
-@dataclass
-class Side:
-    """One side of a comparison. `reference` says what it trained on."""
-
-    name: str
-    bundle: Bundle
-    reference: Reference
-    searcher: Callable[[], Searcher] | None
-    rankings: Run = field(default_factory=dict)
-
-    def run(self, queries: Sequence[Query]) -> Run:
-        if (new := [query for query in queries if query.id not in self.rankings]) and self.searcher:
-            self.rankings |= self.searcher().run(new, DEPTH)
-        return self.rankings
-
-    @cached_property
-    def classifier(self) -> Classifier | None:
-        return self.bundle.load_classifier()
-
-    def trained_on(self, text: str) -> bool:
-        return query_key(text) in self._keys or bool(self._trained.rewordings(text))
-
-    def trained_near(self, text: str) -> bool:
-        return bool(self._trained.near_copies(text).any())
-
-    @cached_property
-    def _keys(self) -> set[str]:
-        return set(map(query_key, self.reference.trained))
-
-    @cached_property
-    def _trained(self) -> KnownQueries:
-        return KnownQueries(self.reference.trained, Analyzer(self.bundle.language))
 
 
 @dataclass(frozen=True)

@@ -1,28 +1,18 @@
-"""Takes a candidate through the gate."""
+"""Decides whether a candidate is promoted, and says why."""
 
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from fewrank.evaluation.reference import Reference
 from fewrank.params import Release as Settings
-from fewrank.releases.gate.comparing import (
-    Comparison,
-    Side,
-    TestData,
-    compare_search,
-    compare_themes,
-)
-from fewrank.releases.gate.rule import SEARCH, THEMES, is_worse, passes, slips
-from fewrank.releases.index.following import follow_corpus
-from fewrank.releases.opening import bundle_of, searcher_of
+from fewrank.releases.gate.comparing import Comparison, TestData, compare_search, compare_themes
+from fewrank.releases.gate.rule import METRICS, SEARCH, THEMES, is_worse, loses_too_much, passes
+from fewrank.releases.gate.sides import Side, candidate_side, release_side
 from fewrank.releases.registry import Record, State, live_record
 from fewrank.releases.release import Release
 from fewrank.releases.switching import Candidate
-from fewrank.search.index import Index
-from fewrank.search.memory import PastQueries
 from fewrank.workspace import Workspace
 
-_METRICS = {SEARCH: "ndcg_at_10", THEMES: "theme_accuracy"}
 _MOST_TO_GRADE = 100
 
 
@@ -43,11 +33,11 @@ def decide(
     workspace: Workspace, state: State, candidate: Candidate, tests: TestData, settings: Settings
 ) -> Verdict:
     """Also brings the live index up to the corpus, so that a rejection holds no document back."""
-    own, record = _side_of(workspace, candidate), state.record(state.live)
+    own, record = candidate_side(candidate), state.record(state.live)
     if record is None:
         return _as_first_search(own, tests, settings, Verdict(True, "It is the first release."))
     # New documents alone must not bring back what was learned and then rolled back.
-    refused = [
+    repeated = [
         release
         for release, lineage in state.rolled_back.items()
         if candidate.id == release or candidate.lineage == lineage
@@ -56,16 +46,16 @@ def decide(
         verdict = Verdict(True, f"The live release, {record.id}, is damaged.", best=state.best)
         if candidate.id == record.id:
             return verdict
-        if refused:
+        if repeated:
             return replace(verdict, promote=False)
         return _as_first_search(own, tests, settings, verdict)
-    live = _rival(workspace, state, record, candidate)
+    live = release_side(workspace, state, record, candidate)
     if candidate.id == record.id:
         return Verdict(False, "Its models are live already, and their index is up to date.")
-    if refused:
+    if repeated:
         return Verdict(
             False,
-            f"Release {refused[-1]} was rolled back, and this one repeats its training. "
+            f"Release {repeated[-1]} was rolled back, and this one repeats its training. "
             "Change the labels, the judgments or a training parameter.",
         )
     if live.searcher and not own.searcher:
@@ -106,7 +96,7 @@ def _against_earlier(
     tests: TestData,
     tolerance: float,
 ) -> Verdict:
-    """It must be no worse than the live release, nor slip below the best there has been."""
+    """It must be no worse than the live release, nor lose too much against the best so far."""
     own, live = sides
     measures = {}
     if own.searcher and live.searcher:
@@ -117,10 +107,10 @@ def _against_earlier(
     lenient = {THEMES} if any(label.by_date for label in tests.labels) else set()
     reasons, best = [], dict[str, str]()
     for measure, compare in measures.items():
-        found, holder = compare(live), _best_record(workspace, state, measure)
+        found, best_record = compare(live), _best_record(workspace, state, measure)
         reasons.append(str(found))
         if found.gain is None:
-            if measure == SEARCH and _METRICS[SEARCH] in live_record(state).metrics:
+            if measure == SEARCH and METRICS[SEARCH] in live_record(state).metrics:
                 remedy = "The live release was measured, so this one must be: add test queries."
                 return Verdict(False, f"{found} {remedy}")
             continue
@@ -130,15 +120,17 @@ def _against_earlier(
         elif not passes(found.gain, tolerance):
             return _rejection(found, tolerance)
         if found.gain.same_answers:
-            best |= {measure: holder.id} if holder and holder.id != state.live else {}
+            best |= (
+                {measure: best_record.id} if best_record and best_record.id != state.live else {}
+            )
             continue
-        if holder and holder.id != state.live:
-            found = compare(_rival(workspace, state, holder, candidate))
+        if best_record and best_record.id != state.live:
+            found = compare(release_side(workspace, state, best_record, candidate))
             reasons.append(str(found))
-            if found.gain and slips(found.gain, tolerance):
+            if found.gain and loses_too_much(found.gain, tolerance):
                 return _rejection(found, tolerance)
-        if holder and found.gain and found.gain.mean < 0:
-            best[measure] = holder.id
+        if best_record and found.gain and found.gain.mean < 0:
+            best[measure] = best_record.id
     return Verdict(True, " ".join(reasons) or "There is no test data to compare on.", best=best)
 
 
@@ -149,7 +141,7 @@ def _rejection(found: Comparison, tolerance: float) -> Verdict:
         remedies.append(f"grade the {len(to_grade)} results that now head the judging queue")
     if gain.interval().high < 0:
         finding = "That is worse."
-    elif slips(gain, tolerance):
+    elif loses_too_much(gain, tolerance):
         finding = "That is too far below, though it could be chance."
         remedies.append(f"add {found.unit}")
     else:
@@ -168,7 +160,7 @@ def _to_grade(found: Comparison) -> list[tuple[str, str]]:
 
 def _best_record(workspace: Workspace, state: State, measure: str) -> Record | None:
     """Where none has been named, the one with the highest figure on record."""
-    metric, live = _METRICS[measure], state.record(state.live)
+    metric, live = METRICS[measure], state.record(state.live)
     kept = [x for x in state.releases if x.id not in state.rolled_back and metric in x.metrics]
     best = state.record(state.best.get(measure))
     best = best or max(kept, key=lambda record: record.metrics[metric], default=live)
@@ -181,31 +173,3 @@ def _is_whole(workspace: Workspace, record: Record) -> bool:
 
 def _themes(side: Side) -> set[str]:
     return set(side.classifier.head.themes) if side.classifier else set()
-
-
-def _side_of(workspace: Workspace, candidate: Candidate) -> Side:
-    bundle, index, corpus = candidate.bundle, candidate.index, candidate.corpus
-    if index is None or corpus is None:
-        return Side("the candidate", bundle, candidate.reference, None)
-    _, lapsed = Release(workspace.releases, None, grades=corpus.grades).read_grades()
-    return Side(
-        "the candidate",
-        bundle,
-        candidate.reference,
-        lambda: bundle.searcher(Index.open(index), lapsed),
-    )
-
-
-def _rival(workspace: Workspace, state: State, record: Record, candidate: Candidate) -> Side:
-    """A release over the candidate's corpus, and in the same kind of store."""
-    release = replace(follow_corpus(workspace, state, record, candidate.corpus), collection=None)
-    bundle, reference = bundle_of(release, workspace.cache), release.reference()
-    if reference.labelled is None and _METRICS[THEMES] in record.metrics:
-        # It kept no list of its labels, but it did hold test labels out.
-        reference = replace(reference, labelled=[])
-    if not reference.trained and (past := PastQueries.load(bundle.ranking)):
-        # It kept no reference, but it did keep the queries that vote.
-        reference = replace(reference, trained=past.texts)
-    name = "the live release" if record.id == state.live else f"the best release, {record.id}"
-    searcher = partial(searcher_of, release, workspace.cache) if release.index else None
-    return Side(name, bundle, reference, searcher)

@@ -12,6 +12,8 @@ from fewrank.evaluation.unjudged import expected_grades, judged_share
 from fewrank.records import Query, Run
 
 SEARCH, THEMES = "nDCG@10", "Theme accuracy"
+METRICS = {SEARCH: "ndcg_at_10", THEMES: "theme_accuracy"}
+"""The key of each measure among a release's metrics."""
 # One-sided. It is above 95% because gains are skewed: a few queries lose much.
 _CONFIDENCE = 0.96
 # A loss can sit in cases that a small test happens to lack, so one of this size is always feared.
@@ -68,7 +70,7 @@ def search_gain(new: Run, old: Run, queries: Sequence[Query]) -> Gain | None:
     return Gain(cases, fmean(cases) - fmean(plain), judged, same)
 
 
-def slips(gain: Gain, tolerance: float) -> bool:
+def loses_too_much(gain: Gain, tolerance: float) -> bool:
     """Whether the measured loss is too large, however uncertain it is."""
     return gain.mean < -tolerance / 3
 
@@ -80,4 +82,4 @@ def is_worse(gain: Gain, tolerance: float) -> bool:
 def passes(gain: Gain, tolerance: float) -> bool:
     """Whether it is measurably no worse."""
     ruled_out = gain.same_answers or gain.interval().low >= -tolerance
-    return ruled_out and not is_worse(gain, tolerance) and not slips(gain, tolerance)
+    return ruled_out and not is_worse(gain, tolerance) and not loses_too_much(gain, tolerance)

@@ -68,7 +68,7 @@ def _publish(
         return replace(release, collection=before.collection)
     folder, passages = _index_of(release), _passages(release)
     wanted = {"release": release.folder.name, "index": release.index, "shape": shape}
-    name, done = _interrupted(workspace, wanted)
+    name, done = _collection_to_fill(workspace, wanted)
     journal, source = _journal(workspace, name), EmbeddedStore(folder)
     if done is None:
         write_json(journal, wanted | {"sent": 0})
@@ -117,7 +117,9 @@ def _update(workspace: Workspace, release: Release, before: Release, shape: obje
     return True
 
 
-def _interrupted(workspace: Workspace, wanted: Mapping[str, object]) -> tuple[str, int | None]:
+def _collection_to_fill(
+    workspace: Workspace, wanted: Mapping[str, object]
+) -> tuple[str, int | None]:
     """The collection to fill, and how many documents it has if an earlier attempt began it."""
     prefix = _prefix(workspace)
     for journal in _journal(workspace, "").parent.glob(f"{prefix}*.json"):

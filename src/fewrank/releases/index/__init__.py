@@ -1,1 +1,1 @@
-"""The part of a release that follows the documents and the grades."""
+"""The part of a release that a refresh changes: its index and its grades."""

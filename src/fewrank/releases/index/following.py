@@ -16,7 +16,7 @@ from fewrank.workspace import Workspace
 
 def add_first_index(release: Path, index: Path, corpus: Corpus) -> None:
     copy_tree(index, release / corpus.index_name)
-    _seal(release / corpus.index_name, corpus)
+    _add_documents_and_listing(release / corpus.index_name, corpus)
     record_first_documents(release, corpus.documents)
 
 
@@ -37,7 +37,7 @@ def with_grades_of(release: Release, corpus: Corpus) -> Release:
         return release
     target = release.folder / corpus.grades.name
     graded = replace(release, grades=target)
-    if not graded.has_whole_grades():
+    if not graded.undamaged_grades():
         with staged(target) as folder:
             copy_tree(corpus.grades, folder)
     return graded
@@ -50,11 +50,11 @@ def _with_index_of(release: Release, corpus: Corpus, cache: Path) -> Release:
         bundle = bundle_of(Release(release.folder, None), cache)
         with staged(release.folder / corpus.index_name) as folder:
             index_corpus(bundle, corpus, folder, release)
-            _seal(folder, corpus)
+            _add_documents_and_listing(folder, corpus)
     return current
 
 
-def _seal(folder: Path, corpus: Corpus) -> None:
+def _add_documents_and_listing(folder: Path, corpus: Corpus) -> None:
     """Keep the documents beside their index: a rollback indexes them for the older models."""
     shutil.copyfile(corpus.documents, folder / CORPUS_FILE)
     write_json(folder / FILES_FILE, list_files(folder))

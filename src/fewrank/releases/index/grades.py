@@ -33,7 +33,7 @@ def with_grades(
     for query in queries:
         key, grades = query_key(query.text), {}
         for document, grade in query.grades.items():
-            sketch = query.sketches.get(document) or sketches.get(_name(key, document, grade))
+            sketch = query.sketches.get(document) or sketches.get(_sketch_key(key, document, grade))
             if document in texts and (not sketch or holds(texts[document], sketch)):
                 grades[document] = grade
             else:
@@ -47,8 +47,8 @@ def with_grades(
 
 
 def _noted_sketches(live: Release | None) -> dict[str, str]:
-    if live and live.grades and live.has_whole_grades():
-        return dict(read_json(live.grades / _SKETCHES_FILE))
+    if live and (folder := live.undamaged_grades()):
+        return dict(read_json(folder / _SKETCHES_FILE))
     return {}
 
 
@@ -67,7 +67,7 @@ def _before_edits(
     sketch: Callable[[str], str] = cache(sketch_of)
     for query in graded:
         key = query_key(query.text)
-        names = {x: _name(key, x, query.grades[x]) for x in edited.intersection(query.grades)}
+        names = {x: _sketch_key(key, x, query.grades[x]) for x in edited.intersection(query.grades)}
         if ids := [document for document, name in names.items() if name not in noted]:
             sketches |= {names[x.id]: sketch(x.text) for x in searcher.look_up(query.text, ids)}
     return sketches
@@ -78,6 +78,6 @@ def _texts(documents: Path, ids: Set[str]) -> dict[str, str]:
     return {document.id: document.text for document in found if document.id in ids}
 
 
-def _name(query: str, document: str, grade: float) -> str:
+def _sketch_key(query: str, document: str, grade: float) -> str:
     """With the grade in it, so that another grade counts as given to today's text."""
     return digest(salt=repr((query, document, grade)))

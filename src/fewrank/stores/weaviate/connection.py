@@ -28,7 +28,7 @@ _EMBEDDED_SETTINGS = {
     "CLUSTER_ADVERTISE_ADDR": "127.0.0.1",
 }
 _CLOUD = (".weaviate.cloud", ".weaviate.network")
-_PATIENCE = AdditionalConfig(timeout=Timeout(init=5, query=30, insert=120))
+_TIMEOUTS = AdditionalConfig(timeout=Timeout(init=5, query=30, insert=120))
 
 
 @contextmanager
@@ -47,10 +47,10 @@ def connected() -> Iterator[weaviate.WeaviateClient]:
             raise StoreError(f"Weaviate at {where} is down or not ready.")
         yield client
     except (WeaviateBaseError, httpx.HTTPError) as error:
-        raise StoreError(f"Weaviate at {where} {cause(str(error))}") from error
+        raise StoreError(f"Weaviate at {where} {describe_failure(str(error))}") from error
 
 
-def cause(message: str) -> str:
+def describe_failure(message: str) -> str:
     """Completes a sentence about the server."""
     plain = message.lower()
     if any(sign in plain for sign in ("401", "403", "unauthenticated", "permission", "oidc")):
@@ -73,13 +73,13 @@ def _client(url: str, grpc_url: str | None, key: str | None) -> weaviate.Weaviat
             client = _embedded()
         elif (urlsplit(url).hostname or url).endswith(_CLOUD) and credentials and not grpc_url:
             client = weaviate.connect_to_weaviate_cloud(
-                url, credentials, additional_config=_PATIENCE, skip_init_checks=True
+                url, credentials, additional_config=_TIMEOUTS, skip_init_checks=True
             )
         else:
             client = weaviate.WeaviateClient(
                 _addresses(url, grpc_url),
                 auth_client_secret=credentials,
-                additional_config=_PATIENCE,
+                additional_config=_TIMEOUTS,
                 skip_init_checks=True,
             )
             client.connect()

@@ -13,9 +13,9 @@ from fewrank.errors import StoreError
 from fewrank.storage import batched
 from fewrank.stores.base import Entry
 from fewrank.stores.embedded import EmbeddedStore
-from fewrank.stores.weaviate.connection import cause, connected
+from fewrank.stores.weaviate.connection import connected, describe_failure
 from fewrank.stores.weaviate.schema import objects_of
-from fewrank.stores.weaviate.store import holding
+from fewrank.stores.weaviate.store import where_filter
 
 _BATCH_OBJECTS, _BATCH_CHARACTERS, _SENDERS = 500, 5_000_000, 2
 # A server that was killed counts its last objects, yet has lost them from its vector index.
@@ -25,15 +25,19 @@ _RECALL_QUERIES, _RECALL_DEPTH, _LEAST_RECALL = 30, 10, 0.9
 
 
 def fill(
-    name: str, source: EmbeddedStore, revision: str, done: int | None, note: Callable[[int], None]
+    name: str,
+    source: EmbeddedStore,
+    revision: str,
+    done: int | None,
+    progress: Callable[[int], None],
 ) -> None:
-    """Send every document, or those after an earlier attempt's `done`. `note` gets progress."""
+    """Send all documents, or those after an earlier attempt's `done`. `progress` gets the count."""
     skip = max(0, (done or 0) - _SUSPECT_DOCUMENTS)
     if done is not None:
         # Sending a suspect object again does not mend it, but deleting it first does.
         in_doubt = done - skip + (_SENDERS + 2) * _BATCH_OBJECTS
         _delete(name, [entry.id for entry in islice(source.whole_entries(skip=skip), in_doubt)])
-    _send(name, source.whole_entries(skip=skip), revision, lambda sent: note(skip + sent))
+    _send(name, source.whole_entries(skip=skip), revision, lambda sent: progress(skip + sent))
 
 
 def change(name: str, source: EmbeddedStore, revision: str, ids: Sequence[str]) -> None:
@@ -89,7 +93,7 @@ def _cosines(name: str, vector: Any, k: int) -> list[float]:
 
 def _delete(name: str, ids: Sequence[str], but: str | None = None) -> None:
     for batch in batched(ids, _BATCH_OBJECTS):
-        where = holding({"id": batch})
+        where = where_filter({"id": batch})
         if but:
             where &= Filter.by_property("revision").not_equal(but)
         with connected() as client:
@@ -99,14 +103,18 @@ def _delete(name: str, ids: Sequence[str], but: str | None = None) -> None:
                     raise StoreError(f"Weaviate could not delete from {name}. Is it read-only?")
 
 
-def _send(name: str, entries: Iterable[Entry], revision: str, note: Callable[[int], None]) -> None:
+def _send(
+    name: str, entries: Iterable[Entry], revision: str, progress: Callable[[int], None]
+) -> None:
     def insert(batch: list[Any], documents: int) -> int:
         with connected() as client:
             # Writing to a collection that has vanished would create it, holding only this batch.
             if not client.collections.exists(name):
                 raise StoreError(f"Weaviate's collection {name} vanished. Run again.")
             if errors := client.collections.use(name).data.insert_many(batch).errors:
-                raise StoreError(f"Weaviate {cause(next(iter(errors.values())).message)}")
+                raise StoreError(
+                    f"Weaviate {describe_failure(next(iter(errors.values())).message)}"
+                )
         return documents
 
     with ThreadPoolExecutor(_SENDERS) as senders:
@@ -114,9 +122,9 @@ def _send(name: str, entries: Iterable[Entry], revision: str, note: Callable[[in
         for batch, documents in _batches(entries, revision):
             waiting.append(senders.submit(insert, batch, documents))
             if len(waiting) > _SENDERS:
-                note(waiting.popleft().result())
+                progress(waiting.popleft().result())
         for future in waiting:
-            note(future.result())
+            progress(future.result())
 
 
 def _batches(entries: Iterable[Entry], revision: str) -> Iterator[tuple[list[Any], int]]:

@@ -36,7 +36,7 @@ class WeaviateStore:
     ) -> list[Entry]:
         if not all(filters.values()):
             return []
-        passing, hits = holding(filters), []
+        passing, hits = where_filter(filters), []
 
         def best(ask: Callable[..., Any], *asked: object) -> list[Any]:
             # Only ids at first: half of these hits are dropped, and many are found twice.
@@ -54,7 +54,7 @@ class WeaviateStore:
             if terms is not None and len(terms):
                 hits += best(query.bm25, term_words(terms))
             found = _read(query, list({hit.uuid for hit in hits}))
-            return _entries(found + _siblings(query, found, vector))
+            return _entries(found + _further_passages(query, found, vector))
 
     def fetch(self, ids: Sequence[str], vector: Floats, filters: Filters) -> list[Entry]:
         if not ids or not all(filters.values()):
@@ -62,7 +62,7 @@ class WeaviateStore:
         with connected() as client:
             query = client.collections.use(self._name).query
             found = _read(query, [passage_uuid(key, 0) for key in ids], filters)
-            return _entries(found + _siblings(query, found, vector))
+            return _entries(found + _further_passages(query, found, vector))
 
     def some_metadata(self, count: int) -> list[dict[str, str]]:
         with connected() as client:
@@ -73,7 +73,7 @@ class WeaviateStore:
         return list(map(json.loads, cells.values()))
 
 
-def holding(filters: Filters) -> Any:
+def where_filter(filters: Filters) -> Any:
     conditions = [
         Filter.by_property("filters").contains_any([filter_key(name, value) for value in values])
         for name, values in filters.items()
@@ -90,7 +90,7 @@ def _read(query: Any, keys: list[Any], filters: Filters | None = None) -> list[A
     for batch in batched(keys, _READ_AT_ONCE):
         wanted = Filter.by_id().contains_any(batch)
         found += query.fetch_objects(
-            filters=wanted & holding(filters) if filters else wanted,
+            filters=wanted & where_filter(filters) if filters else wanted,
             limit=len(batch),
             include_vector=True,
             return_properties=STORED,
@@ -98,7 +98,7 @@ def _read(query: Any, keys: list[Any], filters: Filters | None = None) -> list[A
     return found
 
 
-def _siblings(query: Any, found: list[Any], vector: Floats | None) -> list[Any]:
+def _further_passages(query: Any, found: list[Any], vector: Floats | None) -> list[Any]:
     """The passages nearest to `vector` in each of the documents that has more than one."""
     sizes = {_document(hit): hit.properties["passages"] for hit in found}
     short = {key for key, size in sizes.items() if size <= NEAREST_PASSAGES}
@@ -107,7 +107,7 @@ def _siblings(query: Any, found: list[Any], vector: Floats | None) -> list[Any]:
         nearest = query.near_vector(
             vector.tolist(),
             limit=min(sum(sizes[key] for key in long), _MAX_LIMIT),
-            filters=holding({"id": list(long)}),
+            filters=where_filter({"id": list(long)}),
             return_properties=["document"],
         )
         taken = Counter[str]()
