@@ -1,3 +1,4 @@
+import re
 import sys
 from dataclasses import asdict
 
@@ -6,6 +7,8 @@ import pytrec_eval
 from support import command, fewrank, fewrank_json, read_csv
 
 from fewrank import open as open_workspace
+from fewrank.activity.collected import add_grade, add_theme, undo
+from fewrank.pipeline.create import create_workspace
 from fewrank.storage import read_json
 
 
@@ -66,6 +69,23 @@ def test_classify_answers_in_input_order(trained, tmp_path):
 def test_check_prints_what_it_read(trained):
     summary = fewrank_json(trained, "check")
     assert (summary["documents"], summary["language"], summary["bad_rows"]) == (240, "en", [])
+
+
+def test_check_counts_what_was_collected_on_the_page(tmp_path):
+    workspace = create_workspace(tmp_path / "search", sample=True)
+    query = read_csv(workspace.raw / "queries.csv")[0]
+    judgments = read_csv(workspace.raw / "judgments.csv")
+    first, second, *_ = (x["document_id"] for x in judgments if x["query_id"] == query["id"])
+    add_grade(workspace.collected, query["text"], first, 0)
+    for document, grade in ((first, 1), (first, 2), (second, 1)):
+        add_grade(workspace.collected, "a new question", document, grade)
+    undo(workspace.collected, add_grade(workspace.collected, "a slip", first, 1))
+    for document in (first, second):
+        add_theme(workspace.collected, document, "Housing")
+    printed = fewrank(workspace, "check").stdout
+    assert "3 grades, of which 1 replace one from the files, and 2 themes." in printed
+    splits = re.search(r"Judged queries: (\d+) train, (\d+) valid, (\d+) test", printed).groups()
+    assert sum(map(int, splits)) == len({x["query_id"] for x in judgments}) + 1
 
 
 @pytest.mark.parametrize(

@@ -37,6 +37,12 @@ def test_scores_worked_out_by_hand():
     )
 
 
+def test_the_judged_share_is_of_the_first_ten_results_or_of_as_many_as_there_are():
+    queries = [Query(name, "", {"a": 1, "k": 0}) for name in ("long", "short", "missing")]
+    scores = score_run({"long": list("abcdefghijk"), "short": ["a"]}, queries, relevant_grade=1)
+    assert scores["judged_at_10"].tolist() == [0.1, 1, 0]
+
+
 @pytest.mark.parametrize("relevant_grade", [1, 2])
 def test_metrics_agree_with_trec_eval_on_a_written_run_with_ties(relevant_grade):
     chance, ids = random.Random(relevant_grade), [f"d{number}" for number in range(120)]

@@ -1,11 +1,13 @@
 import random
 import string
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as some
 from support import SEEDED, read_csv, run_stages, write_csv
 
-from fewrank.ingest.splits import assign_splits, query_hash, read_placed, record_placed
+from fewrank.errors import DataError
+from fewrank.ingest.splits import assign_splits, query_hash, read_placed, record_placed, split_named
 from fewrank.records import Query
 from fewrank.storage import read_records
 
@@ -37,6 +39,31 @@ def test_copies_and_near_copies_stay_on_one_side_in_any_order():
 def test_a_given_split_stands_and_draws_its_copies():
     texts = random_queries(20)
     assert set(splits_of(texts * 2, [None] * 20 + ["valid"] * 20)) == {"valid"}
+
+
+def test_a_near_copy_of_both_a_training_and_a_test_query_is_tested():
+    for text in random_queries(10):
+        assert splits_of([text + "s", text + "x", text], ["train", "test", None])[2] == "test"
+
+
+def test_the_last_split_in_a_name_counts():
+    names = ["qrels.test.tsv", "Training/DEV-2.csv", "latest.csv"]
+    assert [split_named(name) for name in names] == ["test", "valid", None]
+
+
+def test_a_query_that_a_merge_left_on_both_sides_trains_and_stays_so(tmp_path):
+    (file := tmp_path / "splits.txt").write_text(
+        "a test\na train\n\nb train\nb test\n", "utf-8-sig"
+    )
+    record_placed(file, {"a": "test", "c": "test"})
+    assert read_placed(file) == {"a": "train", "b": "train", "c": "test"}
+
+
+@pytest.mark.parametrize("line", [b"<<<<<<< HEAD", b"\xff"])
+def test_a_line_that_gives_no_split_is_named(tmp_path, line):
+    (file := tmp_path / "splits.txt").write_bytes(b"a test\n" + line)
+    with pytest.raises(DataError, match="line 2: not a hash and a split"):
+        read_placed(file)
 
 
 ALIKE = some.builds("late delivery of {} goods".format, some.text("abc ", max_size=9))

@@ -1,14 +1,15 @@
-from dataclasses import replace
+from dataclasses import astuple, replace
 from statistics import fmean
 
 import numpy as np
 import pytest
+from scipy.stats import t as student
 
 from fewrank.evaluation.metrics import ndcg
 from fewrank.evaluation.unjudged import deciding_results
 from fewrank.params import Release
 from fewrank.records import Query
-from fewrank.releases.gate.rule import Gain, passes, search_gain
+from fewrank.releases.gate.rule import Gain, is_worse, loses_too_much, passes, search_gain
 from fewrank.releases.registry import Record, State
 from fewrank.releases.switching import prune
 
@@ -35,6 +36,41 @@ def test_the_number_of_cases_that_a_rejection_asks_for_would_settle_it():
     needed = gain.cases_needed(TOLERANCE)
     assert not passes(gain, TOLERANCE) and 20 < needed < 100
     assert passes(Gain(gain.cases[:5] * (needed // 5)), TOLERANCE)
+    assert needed % 5 == 0 and not passes(Gain(gain.cases[:5] * (needed // 5 - 2)), TOLERANCE)
+    assert Gain([0.5] * 12).cases_needed(TOLERANCE) == 15
+    assert Gain([-0.5, 0.1]).cases_needed(TOLERANCE) is None
+
+
+def test_the_interval_worked_out_by_hand():
+    found = Gain([0.1, 0.2, 0.6], allowance=0.06).interval()
+    # The cases' variance, a loss of 0.3 in one unseen case, and a third of the allowance.
+    margin = student.ppf(0.96, df=2) * (0.07 / 3 + 0.1**2 + 0.02**2) ** 0.5
+    assert astuple(found) == pytest.approx((0.3, 0.3 - margin, 0.3 + margin))
+
+
+def test_one_case_rules_nothing_out():
+    assert astuple(Gain([0.9]).interval()) == (0.9, -1, 1)
+    assert Gain([0.9, 0.9]).interval().low > -1
+
+
+@pytest.mark.parametrize(
+    ("cases", "too_much", "worse"),
+    [
+        ([0.491, -0.509] * 5, False, False),
+        ([0.489, -0.511] * 5, True, False),
+        ([0.469, -0.531] * 5, True, True),
+        ([-0.005] * 500, False, True),
+    ],
+)
+def test_a_loss_counts_if_it_is_large_or_certain(cases, too_much, worse):
+    assert (loses_too_much(Gain(cases), 0.03), is_worse(Gain(cases), 0.03)) == (too_much, worse)
+
+
+@pytest.mark.parametrize(("rank", "same"), [(10, False), (11, True)])
+def test_the_same_first_ten_results_pass_on_a_single_query(rank, same):
+    old = list("abcdefghijkl")
+    new = [*old[: rank - 1], "x", *old[rank:]]
+    assert passes(search_gain({"q": new}, {"q": old}, [Query("q", "", {"a": 1})]), 0.03) == same
 
 
 def searches(*noises):
