@@ -62,7 +62,7 @@ class Trainer:
         self.scratch, self.base = scratch, Artifacts(Workspace(Path(scratch)))
         self.base.probe.parent.mkdir(parents=True)
         write_json(self.base.probe, [label.text for label in labels[:: len(labels) // 24]])
-        write_json(self.base.language, {"code": "en", "multilingual": False})
+        write_json(self.base.language, {"code": "en", "multilingual": False, "large": False})
         base.run(self.base, Params(models={"encoder": encoder, "reranker": "none"}))
 
     def figures(self, labels, test, out_of_scope=(), **params):
@@ -92,7 +92,7 @@ def print_figures(name, draws):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--encoder", default=MINILM)
+    parser.add_argument("--encoder", default="auto")
     parser.add_argument("--examples", type=int, default=10, help="for each theme")
     parser.add_argument("--draws", type=int, default=3)
     parser.add_argument("--test", default="test.csv", help="valid.csv, to choose settings on")

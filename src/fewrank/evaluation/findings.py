@@ -10,7 +10,7 @@ from fewrank.evaluation.comparison import Difference, paired_difference
 from fewrank.evaluation.metrics import novel, score_run
 from fewrank.records import Query, Run
 
-CANDIDATE = "Candidate"
+CANDIDATE, DOCUMENTS_ALONE = "Candidate", "Documents alone"
 _MOVERS = 10
 
 

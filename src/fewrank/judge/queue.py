@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from fewrank.evaluation.metrics import DISCOUNTS
@@ -38,16 +38,18 @@ class WantedGrade:
     worth: float
 
 
-def answers_of_similar(query: AskedQuery, others: Iterable[tuple[float, AskedQuery]]) -> list[str]:
+def answers_of_similar(query: AskedQuery, others: Sequence[tuple[float, AskedQuery]]) -> list[str]:
     """What other queries found relevant, by their cosine to this one, that it has not judged.
 
     No search may have shown these yet. Ungraded, they would count against a ranker that finds them.
     """
     votes = defaultdict[str, float](float)
+    # Some encoders put even unrelated queries at 0.7, so likeness starts just under the lowest.
+    floor = max(0, min((cosine for cosine, _ in others), default=0) - 0.01)
     for cosine, other in others:
         for key, grade in other.grades.items():
             if grade and cosine > 0 and key not in query.grades:
-                votes[key] += cosine**6 * grade
+                votes[key] += (cosine - floor) ** 6 * grade
     return heapq.nlargest(DEPTH, votes, key=votes.__getitem__)
 
 

@@ -24,6 +24,13 @@ class Ranker:
     values: Floats
 
     @classmethod
+    def linear(cls, weights: Mapping[str, float]) -> "Ranker":
+        """With no trees."""
+        rows, floats = np.zeros(0, np.int64), np.zeros(0, np.float32)
+        table = np.array(list(weights.values()), np.float32)
+        return cls(list(weights), table, rows, rows, floats, rows.reshape(0, 2), floats)
+
+    @classmethod
     def load(cls, path: Path) -> "Ranker":
         with np.load(path) as saved:
             return cls(**{**saved, "signals": saved["signals"].tolist()})

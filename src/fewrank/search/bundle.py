@@ -71,13 +71,10 @@ class Bundle:
         return Recipe(**read_json(self.ranking / _RECIPE_FILE))
 
 
-def save_ranking(
-    folder: Path, recipe: Recipe, ranker: Ranker | None, past: PastQueries | None
-) -> None:
+def save_ranking(folder: Path, recipe: Recipe, ranker: Ranker, past: PastQueries | None) -> None:
     folder.mkdir(parents=True)
     write_json(folder / _RECIPE_FILE, vars(recipe))
-    if ranker:
-        ranker.save(folder / _RANKER_FILE)
+    ranker.save(folder / _RANKER_FILE)
     if past:
         past.save(folder)
 

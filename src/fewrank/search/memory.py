@@ -19,12 +19,19 @@ from fewrank.search.term_counts import TermCounts, TermStatistics
 _COMPARED_RESULTS = 20
 # Keeps a query to which nothing is similar from having its faint votes scaled up to look strong.
 _FAINT = 0.05
+# Votes count in full if some past query is at least this alike, and not at all at half of it.
+_CLOSE = 0.3
+_SAMPLED_QUERIES = 500
 
 
 @dataclass(frozen=True)
 class PastQueries:
     """Query `askers[i]` gave `gains[i]`, from 0 to 1, to a document. The judgments of
-    `documents[j]` are those from `starts[j]` up to `starts[j + 1]`."""
+    `documents[j]` are those from `starts[j]` up to `starts[j + 1]`.
+
+    `unrelated` is the cosine of two queries that share only their field. It is about 0.2 with
+    some encoders and 0.8 with others. `close` is the likeness from which votes count in full.
+    """
 
     texts: list[str]
     groups: list[str]
@@ -33,6 +40,8 @@ class PastQueries:
     starts: Rows
     askers: Rows
     gains: Floats
+    unrelated: float = 0.0
+    close: float = 0.0
 
     @classmethod
     def of(cls, queries: Sequence[Query], vectors: Floats) -> "PastQueries":
@@ -46,7 +55,12 @@ class PastQueries:
         starts = np.array([0, *Counter(judged).values()]).cumsum()
         gains = np.array(grades, np.float32) / max(1, *grades)
         texts, groups = [query.text for query in queries], [query.group for query in queries]
-        return cls(texts, groups, documents, vectors, starts, np.array(askers), gains)
+        sample = vectors[:: len(vectors) // _SAMPLED_QUERIES + 1]
+        cosines = (sample @ sample.T)[np.triu_indices(len(sample), 1)]
+        unrelated = float(np.median(cosines)) if len(cosines) else 0.0
+        return cls(
+            texts, groups, documents, vectors, starts, np.array(askers), gains, unrelated, _CLOSE
+        )
 
     @classmethod
     def load(cls, folder: Path) -> "PastQueries | None":
@@ -67,20 +81,24 @@ class PastQueries:
         return replace(self, starts=starts, askers=self.askers[kept], gains=self.gains[kept])
 
     def save(self, folder: Path) -> None:
-        lists = {name: value for name, value in vars(self).items() if isinstance(value, list)}
-        arrays = {name: value for name, value in vars(self).items() if name not in lists}
-        (folder / "past.json").write_text(json.dumps(lists))
+        rest = {name: x for name, x in vars(self).items() if not isinstance(x, np.ndarray)}
+        arrays = {name: x for name, x in vars(self).items() if name not in rest}
+        (folder / "past.json").write_text(json.dumps(rest))
         np.savez(folder / "past.npz", **arrays)
 
 
 @dataclass(frozen=True)
 class Likeness:
-    """How like a new query each past one is: by vector, by terms, and by relevant documents."""
+    """How like a new query each past one is: by vector, by terms, and by relevant documents.
+
+    `say` is how much all votes count, from 0 to 1.
+    """
 
     present: NDArray[np.bool_]
     meaning: Floats
     wording: Floats
     results: Floats
+    say: float
 
     @cached_property
     def weights(self) -> dict[str, Floats]:
@@ -115,7 +133,8 @@ class Memory:
         present = ~self._known.near_copies(question.text)
         if hidden:
             present &= np.array([group not in hidden for group in self.past.groups])
-        meaning = (self.past.vectors @ question.vector).clip(0, 1)
+        lead = self.past.vectors @ question.vector - self.past.unrelated
+        meaning = (lead / max(1 - self.past.unrelated, 1e-3)).clip(0, 1)
         asked = np.linalg.norm(self._statistics.rarity(np.unique(question.terms))) or 1.0
         shared = np.isin(self._term_counts.terms, question.terms) * self._statistics.rarity(
             self._term_counts.terms
@@ -125,7 +144,10 @@ class Memory:
         discounts = 1 / np.arange(2, _COMPARED_RESULTS + 2)
         overlap = np.bincount(askers, gains * discounts[rows], len(present))
         results = (overlap / self._gain_norms / np.linalg.norm(discounts)).astype(np.float32)
-        return Likeness(present, meaning * present, wording * present, results * present)
+        closest = float(np.maximum(meaning, wording).max(initial=0, where=present))
+        say = float(np.clip(2 * closest / max(self.past.close, 1e-9) - 1, 0, 1))
+        present &= say > 0
+        return Likeness(present, meaning * present, wording * present, results * present, say)
 
     def proposals(self, likeness: Likeness, k: int) -> list[str]:
         """The documents with the most votes, which vector and keyword search may have missed."""
@@ -153,7 +175,7 @@ class Memory:
             signals[f"share_by_{name}"] = votes / (votes.max() + _FAINT)
         similar = (weights["meaning"] + weights["wording"])[askers]
         endorsed, prior = total(similar * gains), total(likeness.present[askers] * gains)
-        return signals | {
+        signals |= {
             "closest_by_meaning": closest(likeness.meaning) ** 2,
             "closest_by_wording": closest(likeness.wording),
             "votes_against": np.sqrt(total(similar * (gains == 0))),
@@ -162,6 +184,7 @@ class Memory:
             # Reaches documents that nobody has judged.
             "like_endorsed": vectors @ (endorsed @ vectors) / (endorsed.sum() + _FAINT),
         }
+        return {name: values * np.float32(likeness.say) for name, values in signals.items()}
 
     def voters(self, likeness: Likeness, document: str, k: int = 3) -> list[str]:
         """The most similar past queries that found `document` relevant."""

@@ -122,7 +122,7 @@ def _relevant_to_similar(
     """The documents that were judged relevant to queries like this one."""
     vector = _cached_encoder(live.searcher.encoder)
     cosines = (float(vector(query.text) @ vector(other.text)) for other in others)
-    ids = answers_of_similar(query, zip(cosines, others, strict=True))
+    ids = answers_of_similar(query, list(zip(cosines, others, strict=True)))
     found = {result.id: result for result in live.searcher.look_up(query.text, ids)}
     return [found[key] for key in ids if key in found]
 

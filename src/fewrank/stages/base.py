@@ -10,10 +10,11 @@ from fewrank.training.trainable import load_encoder, load_reranker
 
 def run(artifacts: Artifacts, params: Params) -> None:
     models, texts = params.models, read_json(artifacts.probe)
-    multilingual = read_json(artifacts.language)["multilingual"]
+    collection = read_json(artifacts.language)
+    multilingual, large = collection["multilingual"], collection["large"]
     given = {"query": models.query_prompt, "document": models.document_prompt}
     prompts = {role: prompt for role, prompt in given.items() if prompt is not None}
-    encoder = load_encoder(encoder_named(models.encoder, multilingual), prompts)
+    encoder = load_encoder(encoder_named(models.encoder, multilingual, large), prompts)
     probe = encoder.tokenizer.singles(texts, "document")
     export(encoder, artifacts.base_encoder, probe, params.quantize)
 

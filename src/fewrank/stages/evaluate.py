@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from fewrank.evaluation.findings import CANDIDATE, Findings, KindScore, compare
+from fewrank.evaluation.findings import CANDIDATE, DOCUMENTS_ALONE, Findings, KindScore, compare
 from fewrank.evaluation.metrics import DEPTH, TITLES, answered, ndcg, score_run
 from fewrank.evaluation.reference import Reference, label_hash
 from fewrank.evaluation.report import Report, ThemeFindings
@@ -21,6 +21,7 @@ from fewrank.params import Params
 from fewrank.records import GradedQuery, Label, Query, Run
 from fewrank.search.ablation import added_steps, untuned_systems
 from fewrank.search.bundle import has_model
+from fewrank.search.default_ranking import DEFAULT_RANKER
 from fewrank.search.index import Index
 from fewrank.search.searcher import Searcher
 from fewrank.stages.artifacts import Artifacts, read_steps
@@ -79,6 +80,8 @@ def _search(
         if {THEME_TUNING, QUERY_TUNING} <= kept:
             themed = trial_searcher(artifacts, artifacts.classifier, scratch, whole=True)
         changed = bool({THEME_TUNING, QUERY_TUNING} & kept or candidate.encoder.whitening)
+        default = replace(base, ranker=DEFAULT_RANKER, recipe=untuned_recipe(artifacts, params))
+        own = {DOCUMENTS_ALONE: default} | added_steps(candidate, themed, changed)
         untuned, tuned = (
             {
                 name: each.run(tested, DEPTH)
@@ -86,7 +89,7 @@ def _search(
             }
             for title, systems in (
                 ("Untuned systems", stock),
-                ("Tuned systems", added_steps(candidate, themed, changed) | {CANDIDATE: candidate}),
+                ("Tuned systems", own | {CANDIDATE: candidate}),
             )
         )
         curve = {}
@@ -98,8 +101,7 @@ def _search(
             graded = candidate.with_grades(read_records(artifacts.grades, GradedQuery))
             scores = (_asked_again(x, asked) for x in (graded, stock[findings.best_untuned]))
             findings.systems[-1].kinds["judged"] = KindScore.of(*scores)
-        default = replace(base, recipe=untuned_recipe(artifacts, params)).run(tested, DEPTH)
-    return findings, curve, tuned[CANDIDATE], default
+    return findings, curve, tuned[CANDIDATE], tuned[DOCUMENTS_ALONE]
 
 
 def _asked_again(searcher: Searcher, queries: list[Query]) -> NDArray[np.float64]:

@@ -6,8 +6,8 @@ from fewrank.evaluation.steps import MIN_QUERIES, distinct, too_few_queries
 from fewrank.params import Params
 from fewrank.records import Query
 from fewrank.search.bundle import save_ranking
+from fewrank.search.default_ranking import DEFAULT_RANKER
 from fewrank.search.index import Index
-from fewrank.search.searcher import Recipe
 from fewrank.stages.artifacts import Artifacts, write_steps
 from fewrank.stages.candidate import (
     candidate_bundle,
@@ -27,12 +27,12 @@ from fewrank.training.ranker.selection import (
 
 def run(artifacts: Artifacts, params: Params) -> None:
     queries = read_records(artifacts.training_queries, Query)
-    max_depth = max_rerank_depth(artifacts, params)
+    max_depth, recipe = max_rerank_depth(artifacts, params), untuned_recipe(artifacts, params)
     if distinct(queries) < MIN_QUERIES:
-        save_ranking(artifacts.ranking, untuned_recipe(artifacts, params), None, None)
+        save_ranking(artifacts.ranking, recipe, DEFAULT_RANKER, None)
         steps = [
             too_few_queries("Learned ranker", distinct(queries)),
-            too_few_queries("Reranker", distinct(queries), kept=max_depth > 0),
+            too_few_queries("Reranker", distinct(queries), kept=recipe.rerank_depth > 0),
         ]
         write_steps(artifacts.ranker_steps, steps)
         return
@@ -41,9 +41,9 @@ def run(artifacts: Artifacts, params: Params) -> None:
     with TemporaryDirectory() as scratch:
         folds = _folds(artifacts, queries, scratch)
         learned = learn_ranker(folds, queries, params.relevant_grade, params.seed)
-    recipe, steps = Recipe(rerank_depth=0), learned.steps
+    steps = learned.steps
     if searcher.reranker and max_depth:
-        recipe, step = choose_reranking(learned, searcher.reranker, max_depth)
+        recipe, step = choose_reranking(learned, searcher.reranker, max_depth, recipe)
         steps = [*steps, step]
     memory = with_past_judgments(searcher, queries).memory if learned.uses_memory else None
     save_ranking(artifacts.ranking, recipe, learned.ranker, memory.past if memory else None)

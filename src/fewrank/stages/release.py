@@ -22,6 +22,7 @@ from fewrank.releases.registry import State, changing, live_release, write_snaps
 from fewrank.releases.release import Corpus
 from fewrank.releases.switching import Candidate, promote, prune
 from fewrank.search.bundle import save_ranking
+from fewrank.search.default_ranking import DEFAULT_RANKER
 from fewrank.stages.artifacts import Artifacts
 from fewrank.stages.candidate import candidate_bundle, untuned_recipe
 from fewrank.stages.refresh import refresh
@@ -120,7 +121,7 @@ def _untuned(
         ranking=scratch / "ranking",
         whitening=None,
     )
-    save_ranking(bundle.ranking, untuned_recipe(artifacts, params), None, None)
+    save_ranking(bundle.ranking, untuned_recipe(artifacts, params), DEFAULT_RANKER, None)
     index_corpus(bundle, candidate.corpus, scratch / "index", None)
     reference = candidate.reference
     scores = score_run(reference.untuned, reference.queries, params.relevant_grade)

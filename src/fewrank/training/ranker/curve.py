@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from fewrank.evaluation.steps import MIN_QUERIES, distinct
 from fewrank.records import Query
+from fewrank.search.default_ranking import DEFAULT_RANKER
 from fewrank.search.searcher import Searcher
 from fewrank.training.ranker.selection import Fold, learn_ranker, with_past_judgments
 from fewrank.training.validation import first_by_group
@@ -18,7 +19,7 @@ def growing_searchers(
     The encoder stays untuned and the reranker off, which keeps each point cheap and comparable.
     """
     plain = replace(untuned, reranker=None)
-    yield 0, plain
+    yield 0, replace(plain, ranker=DEFAULT_RANKER)
     for count in (len(queries) // part for part in (8, 4, 2, 1)):
         if distinct(known := first_by_group(queries, count)) >= MIN_QUERIES:
             learned = learn_ranker([Fold(plain, known)], known, relevant_grade, seed)

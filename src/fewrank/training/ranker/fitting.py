@@ -1,6 +1,6 @@
 """Fits the ranker: a listwise linear model (Cao et al., 2007), then LambdaMART on the rest."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,34 +11,28 @@ from scipy.optimize import minimize
 
 from fewrank.models.ranker import Ranker
 from fewrank.records import Floats, Rows
+from fewrank.search.default_ranking import DEFAULT_WEIGHTS
 from fewrank.search.signals import SIGNALS
 from fewrank.training.ranker.examples import RankingExample
 from fewrank.training.validation import assign_folds
 
 _FOLDS = 4
-# The pull towards plain fusion. It is fixed, so its influence fades as queries are added.
+# The pull towards the default weights. It is fixed, so its influence fades as queries are added.
 _SHRINKAGE = 3.0
 
 
 def fit_ranker(examples: Sequence[RankingExample], trees: int, seed: int) -> Ranker:
-    names = list(examples[0].signals)
-    useful = [each for one in examples for each in (one, one.harder) if each and each.grades.any()]
-    ranker = _with_trees(names, (np.array(names) == "fused").astype(np.float32), [])
-    if not useful:
-        return ranker
-    table = np.concatenate([np.stack([each.signals[n] for n in names], axis=1) for each in useful])
-    grades = np.concatenate([example.grades for example in useful])
-    sizes = np.array([len(example.ids) for example in useful])
-    directions = [SIGNALS[name].direction for name in names]
-    weights = _fit_linear(table, grades, sizes, ranker.weights, directions)
-    if not trees:
-        return replace(ranker, weights=weights)
+    linear, useful = fit_linear(examples, DEFAULT_WEIGHTS), _useful(examples)
+    if not trees or not useful:
+        return linear
+    names, weights = linear.signals, linear.weights
+    table, grades, sizes = _stacked(useful, names)
     gains = np.unique(np.r_[0, grades])
     settings = {
         "objective": "lambdarank",
         "label_gain": gains.tolist(),
         "lambdarank_truncation_level": 15,
-        "monotone_constraints": directions,
+        "monotone_constraints": [SIGNALS[name].direction for name in names],
         "num_leaves": 8,
         "learning_rate": 0.05,
         "min_data_in_leaf": 30,
@@ -71,13 +65,16 @@ def out_of_fold_rankers(examples: Sequence[RankingExample], trees: int, seed: in
     return [rankers[fold] for fold in folds]
 
 
-def _fit_linear(
-    table: Floats, grades: Floats, sizes: Rows, start: Floats, directions: Sequence[int]
-) -> Floats:
+def fit_linear(examples: Sequence[RankingExample], prior: Mapping[str, float]) -> Ranker:
     """Minimise the cross-entropy between each query's softmax and its squared grades.
 
-    No weight has the sign opposite to its direction.
+    The weights are pulled towards the `prior`. None has the sign opposite to its direction.
     """
+    names = list(examples[0].signals)
+    ranker = Ranker.linear({name: prior.get(name, 0) for name in names})
+    if not (useful := _useful(examples)):
+        return ranker
+    table, grades, sizes = _stacked(useful, names)
     starts = sizes.cumsum() - sizes
 
     def within_query(reduce: np.ufunc, values: NDArray[Any]) -> NDArray[Any]:
@@ -88,6 +85,7 @@ def _fit_linear(
     # A signal that hardly varies would otherwise have its rounding errors magnified.
     spread = centred.std(axis=0).clip(min=1e-3)
     scaled, wanted = centred / spread, grades**2 / within_query(np.add, grades**2)
+    start = ranker.weights * spread
 
     def loss(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
         scores = scaled @ weights
@@ -97,12 +95,23 @@ def _fit_linear(
         gradient = (np.exp(log_chances) - wanted) @ scaled + _SHRINKAGE * away
         return _SHRINKAGE / 2 * away @ away - wanted @ log_chances, gradient
 
+    directions = (SIGNALS[name].direction for name in names)
     bounds = [(0 if way > 0 else None, 0 if way < 0 else None) for way in directions]
     found = minimize(
         loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 100}
     )
-    weights: Floats = (found.x / spread).astype(np.float32)
-    return weights
+    return replace(ranker, weights=(found.x / spread).astype(np.float32))
+
+
+def _useful(examples: Sequence[RankingExample]) -> list[RankingExample]:
+    return [each for one in examples for each in (one, one.harder) if each and each.grades.any()]
+
+
+def _stacked(examples: Sequence[RankingExample], names: list[str]) -> tuple[Floats, Floats, Rows]:
+    """Every candidate's signals and grade, and how many candidates each example has."""
+    table = np.concatenate([np.stack([x.signals[n] for n in names], axis=1) for x in examples])
+    grades = np.concatenate([example.grades for example in examples])
+    return table, grades, np.array([len(example.ids) for example in examples])
 
 
 def _with_trees(names: list[str], weights: Floats, trees: list[dict[str, Any]]) -> Ranker:

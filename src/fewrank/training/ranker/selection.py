@@ -11,6 +11,7 @@ from fewrank.evaluation.steps import Step, validate_step
 from fewrank.models.ranker import Ranker
 from fewrank.models.transformer import Reranker
 from fewrank.records import Floats, Query
+from fewrank.search.default_ranking import DEFAULT_RANKER
 from fewrank.search.memory import Memory, PastQueries
 from fewrank.search.searcher import Recipe, Searcher, best_first, total, with_reranker
 from fewrank.training.ranker.examples import (
@@ -41,9 +42,9 @@ class Fold:
 
 @dataclass(frozen=True)
 class RankerChoice:
-    """`scores` are the out-of-fold scores that `ranker`, or plain fusion, gives the `examples`."""
+    """`scores` are the out-of-fold scores that `ranker` gives the `examples`."""
 
-    ranker: Ranker | None
+    ranker: Ranker
     uses_memory: bool
     examples: list[RankingExample]
     scores: list[Floats]
@@ -59,7 +60,7 @@ def with_past_judgments(searcher: Searcher, queries: Sequence[Query]) -> Searche
 def learn_ranker(
     folds: Sequence[Fold], past: Sequence[Query], relevant_grade: float, seed: int
 ) -> RankerChoice:
-    """Add signals, past judgments and trees in turn, keeping each only if it gains."""
+    """From the default ranker, try new weights, past judgments and trees. Keep what gains."""
     plain: list[RankingExample] = []
     recalled: list[RankingExample] = []
     for fold in folds:
@@ -67,7 +68,7 @@ def learn_ranker(
         plain += ranking_examples(fold.searcher, queries, {})
         closest = closest_groups(queries, past, relevant_grade)
         recalled += ranking_examples(with_past_judgments(fold.searcher, past), queries, closest)
-    examples, scores = plain, [example.signals["fused"] for example in plain]
+    examples, scores = plain, scored(plain, [DEFAULT_RANKER] * len(plain))
     quality = ndcg_of(examples, scores)
     trees: int | None = None
     steps = []
@@ -87,21 +88,24 @@ def learn_ranker(
     attempt("Learned ranker", plain, 0)
     attempt("Judgments of past queries", recalled, 0)
     attempt("Boosted trees", examples, max(60, len(examples) // 8))
-    ranker = None if trees is None else fit_ranker(examples, trees, seed)
+    ranker = DEFAULT_RANKER if trees is None else fit_ranker(examples, trees, seed)
     return RankerChoice(ranker, examples is recalled, examples, scores, steps)
 
 
 def choose_reranking(
-    learned: RankerChoice, reranker: Reranker, max_depth: int
+    learned: RankerChoice, reranker: Reranker, max_depth: int, default: Recipe
 ) -> tuple[Recipe, Step]:
-    """The depth and weight to rerank with. Deeper ones are scored only while they gain."""
+    """The depth and weight to rerank with. Deeper ones are scored only while they gain.
+
+    The `default` needs no proof, which a few queries could not give: it only has to be ahead.
+    """
     sample = sorted(
         zip(learned.examples, learned.scores, strict=True), key=lambda x: x[0].query.group
     )
     examples, scores = zip(*sample[:_RERANKED_EXAMPLES], strict=True)
 
-    def at_best_weight(depth: int) -> tuple[Recipe, NDArray[np.float64]]:
-        blends: dict[float, list[Floats]] = {weight: [] for weight in _WEIGHTS}
+    def best_of(depth: int, weights: Sequence[float]) -> tuple[Recipe, NDArray[np.float64]]:
+        blends: dict[float, list[Floats]] = {weight: [] for weight in weights}
         for example, score in zip(examples, scores, strict=True):
             top = best_first(score)[:depth]
             logits = reranker.score(
@@ -116,12 +120,16 @@ def choose_reranking(
     without = ndcg_of(examples, scores)
     chosen, reached = Recipe(rerank_depth=0), without
     for depth in sorted({min(depth, max_depth) for depth in _DEPTHS}):
-        recipe, quality = at_best_weight(depth)
+        tried, quality = best_of(depth, _WEIGHTS)
         if validate_step("", quality, reached, _WORTH_THE_WAIT).kept:
-            chosen, reached = recipe, quality
+            chosen, reached = tried, quality
         # The first ten are only reordered, which says little of what deeper ones would bring.
         elif depth > _DEPTHS[0]:
             break
-    shown, quality = (chosen, reached) if chosen.rerank_depth else (recipe, quality)
+    if default.rerank_depth > chosen.rerank_depth:
+        by_default = best_of(default.rerank_depth, [default.rerank_weight])[1]
+        if by_default.mean() > reached.mean() + _WORTH_THE_WAIT:
+            chosen, reached = default, by_default
+    shown, quality = (chosen, reached) if chosen.rerank_depth else (tried, quality)
     name = f"Reranker, on the first {shown.rerank_depth} with weight {shown.rerank_weight}"
-    return chosen, validate_step(name, quality, without, _WORTH_THE_WAIT)
+    return chosen, replace(validate_step(name, quality, without), kept=chosen.rerank_depth > 0)
