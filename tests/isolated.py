@@ -13,6 +13,7 @@ import subprocess
 import sys
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+DEFAULT_ENCODER = "ibm-granite/granite-embedding-small-english-r2"
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 LANGUAGE_MODEL = "google/flan-t5-small"
 UNSHARE = ["unshare", "--map-root-user", "--net"]
@@ -29,7 +30,7 @@ def download_models():
     # isort: split
     from huggingface_hub import snapshot_download
 
-    for model in (ENCODER, RERANKER, LANGUAGE_MODEL):
+    for model in (ENCODER, DEFAULT_ENCODER, RERANKER, LANGUAGE_MODEL):
         snapshot_download(model, allow_patterns=["*.json", "*.txt", "model.safetensors"])
 
 

@@ -165,3 +165,9 @@ def test_only_a_model_that_agrees_with_people_grades_and_only_for_monitoring(wor
     assert not workspace.collected.exists()
     relevance = monitor(workspace, load_params(workspace.params)).relevance
     assert relevance["model"]["queries"] == 3 and "human" not in relevance
+
+
+@pytest.mark.parametrize("unrelated", [0.1, 0.75])
+def test_one_similar_query_outvotes_many_unrelated_ones_with_any_encoder(unrelated):
+    others = [(unrelated, AskedQuery("", {"popular": 1}))] * 10 + [(0.9, AskedQuery("", {"a": 1}))]
+    assert answers_of_similar(AskedQuery("q", {}), others)[0] == "a"

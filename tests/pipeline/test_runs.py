@@ -179,7 +179,7 @@ sys.addaudithook(note)
 """
 
 
-def test_documents_alone_give_a_reranked_search_with_no_connection_off_the_machine(
+def test_documents_alone_give_the_default_search_with_no_connection_off_the_machine(
     tiny_model, reranker, tmp_path, monkeypatch
 ):
     workspace = quick_workspace(tmp_path / "w", tiny_model, sample=False)
@@ -203,7 +203,7 @@ def test_documents_alone_give_a_reranked_search_with_no_connection_off_the_machi
     assert "127.0.0.1" in hosts and hosts <= {"127.0.0.1", "localhost", "::1"}
     live = open_workspace(workspace.root)
     best = live.explain("late timber")[0]
-    assert best.result.id == "2" and "reranker" in best.parts
+    assert best.result.id == "2" and {"keywords", "meaning", "feedback"} <= set(best.parts)
     with pytest.raises(ReleaseError, match="without labels"):
         live.classify("late timber")
 
@@ -220,3 +220,14 @@ def test_labels_alone_give_a_classifier(tiny_model, tmp_path):
     assert [each.label for each in live.classify(["employer", "flat rent"])] == ["Work", "Housing"]
     with pytest.raises(ReleaseError, match="without documents"):
         live.search("rent")
+
+
+@pytest.mark.parametrize(("limit", "name"), [(10**9, "small-english-r2"), (1000, "30m-english")])
+def test_a_large_corpus_gets_the_faster_encoder(tmp_path, monkeypatch, limit, name):
+    def refuse(source, _):
+        raise LookupError(source)
+
+    monkeypatch.setattr("fewrank.stages.ingest.LARGE_CORPUS_BYTES", limit)
+    monkeypatch.setattr("fewrank.stages.base.load_encoder", refuse)
+    with pytest.raises(LookupError, match=name):
+        run_stages(quick_workspace(tmp_path / "w", "auto"), "ingest", "base")

@@ -47,10 +47,7 @@ def test_a_query_is_encoded_as_a_query(searcher, monkeypatch):
 
 
 def test_a_ranker_sets_the_order(searcher):
-    nothing = np.zeros(0, int)
-    longest = Ranker(
-        ["length"], np.ones(1), nothing, nothing, nothing, np.zeros((0, 2), int), nothing
-    )
+    longest = Ranker.linear({"length": 1})
     found = replace(searcher, recipe=Recipe(0), ranker=longest).search("timber", 2)
     assert [x.id for x in found] == ["cited", "d2"] and found[1].theme == "theme 2"
 

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import lightgbm
 import numpy as np
@@ -10,6 +11,8 @@ from support import SEEDED, TEXTS, searcher_over
 import fewrank
 from fewrank.models.ranker import Ranker
 from fewrank.records import Document, Passage, Query
+from fewrank.search.default_ranking import DEFAULT_RANKER, DEFAULT_WEIGHTS
+from fewrank.search.searcher import Recipe
 from fewrank.search.signals import SIGNALS
 from fewrank.training.ranker.examples import (
     RankingExample,
@@ -93,20 +96,22 @@ def test_each_step_of_the_ranker_is_kept_only_where_it_gains(encoder, tmp_path):
         ]
         choice = learn_ranker([Fold(searcher, queries)], queries, relevant_grade=1, seed=0)
         assert choice.uses_memory == choice.steps[1].kept
-        return choice.uses_memory, choice.ranker is not None
+        return choice.uses_memory, choice.ranker is not DEFAULT_RANKER
 
     assert kept(lambda _, family: family) == (True, True)
-    # Where plain fusion is always right, there is nothing to gain.
-    assert kept(lambda at, _: searcher.search(asked[at][0], 1)[0].id[1:]) == (False, False)
+    # Where the default ranker is always right, there is nothing to gain.
+    default = replace(searcher, ranker=DEFAULT_RANKER)
+    assert kept(lambda at, _: default.search(asked[at][0], 1)[0].id[1:]) == (False, False)
 
 
 def test_a_training_query_never_sees_its_own_judgments_or_its_groups(encoder, tmp_path):
     searcher = searcher_over([Document(str(n), x) for n, x in enumerate(TEXTS)], encoder, tmp_path)
-    own = [Query("a", "kept deposit", {"0": 1}, group="g"), Query("b", "bond", {"0": 1}, group="g")]
+    own = [Query(x, x, {"0": 1}, group="g") for x in ("kept deposit", "deposit not returned")]
+    unrelated = [Query(x, x, {"3": 1}, group=x) for x in ("wind farm", "late timber")]
     for group, votes in (("g", False), ("other", True)):
-        past = [own[0], replace(own[1], group=group)]
+        past = [own[0], replace(own[1], group=group), *unrelated]
         [example] = ranking_examples(with_past_judgments(searcher, past), own[:1], {})
-        assert example.signals["ever_relevant"].any() == votes
+        assert example.signals["ever_relevant"][example.ids.index("0")].any() == votes
 
 
 def test_every_signal_is_declared_and_counts_when_serving(trained):
@@ -140,14 +145,37 @@ def test_a_saved_ranker_scores_as_lightgbm_does(tmp_path, monkeypatch):
     assert found == pytest.approx(expected - expected.mean(), abs=1e-4)
 
 
-@pytest.mark.parametrize(("first_stage_is_right", "depth"), [(True, 0), (False, 6)])
-def test_the_reranker_is_used_only_where_it_gains(reranker, first_stage_is_right, depth):
+@pytest.mark.parametrize(
+    ("misranked", "default_depth", "depth"), [(0, 0, 0), (0, 6, 0), (6, 0, 6), (6, 5, 6)]
+)
+def test_the_reranker_is_used_only_where_it_gains(reranker, misranked, default_depth, depth):
     ids, passages = [str(n) for n in range(6)], [Passage(text) for text in TEXTS]
     examples = [
         RankingExample(Query(k, TEXTS[int(k)][:30], {k: 1}), ids, passages, {}) for k in ids
     ]
-    scores = list(np.eye(6, dtype=np.float32) * (1 if first_stage_is_right else -1))
-    recipe, step = choose_reranking(
-        RankerChoice(None, False, examples, scores, []), reranker, max_depth=6
-    )
+    scores = [row * (-1 if at < misranked else 1) for at, row in enumerate(np.eye(6, dtype="f"))]
+    choice = RankerChoice(DEFAULT_RANKER, False, examples, scores, [])
+    recipe, step = choose_reranking(choice, reranker, 6, Recipe(rerank_depth=default_depth))
     assert (recipe.rerank_depth, step.kept) == (depth, depth > 0)
+
+
+@pytest.mark.parametrize("default", [Recipe(rerank_depth=0), Recipe(0.6, 2, 0.7)])
+def test_a_gain_too_uncertain_to_start_reranking_is_enough_to_go_on(default):
+    """The reranker mends three queries and spoils two."""
+    reranker = SimpleNamespace(score=lambda _, texts: np.array([float(x) for x in texts], "f"))
+    passages, first = [Passage("0"), Passage("1")], np.array([1, 0], "f")
+    examples = [
+        RankingExample(Query(str(at), "", {answer: 1}), ["a", "b"], passages, {})
+        for at, answer in enumerate("bbbaa")
+    ]
+    choice = RankerChoice(DEFAULT_RANKER, False, examples, [first] * 5, [])
+    assert choose_reranking(choice, reranker, 2, default)[0] == default
+
+
+def test_a_few_judgments_move_the_default_weights_a_little_and_many_move_them_far():
+    examples = examples_where(lambda signals, _: signals["length"].argmax())
+    default = np.array([DEFAULT_WEIGHTS.get(name, 0) for name in examples[0].signals])
+    moves = [np.abs(fit_ranker(examples[:n], 0, seed=0).weights - default).sum() for n in (1, 60)]
+    assert moves[0] < moves[1] / 3
+    unanswered = replace(examples[0], query=Query("q", "", {}))
+    assert fit_ranker([unanswered], 20, seed=0).weights == pytest.approx(default)

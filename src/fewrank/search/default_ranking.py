@@ -7,11 +7,11 @@ from fewrank.models.ranker import Ranker
 from fewrank.search.searcher import Recipe
 
 DEFAULT_WEIGHTS = {
-    "fused": 0.6,
-    "cosine_lead": 0.08,
-    "coverage": 1.4,
+    "fused": 0.68,
+    "cosine_lead": 0.07,
+    "coverage": 1.43,
     "lead_by_meaning": 0.36,
-    "lead_by_wording": 0.24,
+    "lead_by_wording": 0.23,
     "lead_of_neighbours": 0.25,
 }
 DEFAULT_RANKER = Ranker.linear(DEFAULT_WEIGHTS)

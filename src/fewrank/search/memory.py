@@ -144,7 +144,8 @@ class Memory:
         discounts = 1 / np.arange(2, _COMPARED_RESULTS + 2)
         overlap = np.bincount(askers, gains * discounts[rows], len(present))
         results = (overlap / self._gain_norms / np.linalg.norm(discounts)).astype(np.float32)
-        closest = float(np.maximum(meaning, wording).max(initial=0, where=present))
+        # By meaning alone, since wording is shared by any two queries that begin "how long".
+        closest = float(meaning.max(initial=0, where=present))
         say = float(np.clip(2 * closest / max(self.past.close, 1e-9) - 1, 0, 1))
         present &= say > 0
         return Likeness(present, meaning * present, wording * present, results * present, say)

@@ -18,7 +18,7 @@ from fewrank.training.validation import assign_folds
 
 _FOLDS = 4
 # The pull towards the default weights. It is fixed, so its influence fades as queries are added.
-_SHRINKAGE = 3.0
+_SHRINKAGE = 10.0
 
 
 def fit_ranker(examples: Sequence[RankingExample], trees: int, seed: int) -> Ranker:
