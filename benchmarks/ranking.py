@@ -52,6 +52,8 @@ def rows_of(metrics):
     ):
         rows[f"{title}, {name}"] = reference.get(metric)
         rows[f"{title}, fewrank"] = candidate.get(metric)
+        if metric == "ndcg_at_10":
+            rows[f"{title}, fewrank with documents alone"] = metrics["documents_alone"][metric]
     return rows | {"Judged nDCG@10, fewrank": candidate.get("judged_ndcg_at_10")}
 
 

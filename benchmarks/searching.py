@@ -2,7 +2,7 @@
 
     python benchmarks/searching.py DATA/cranfield WORK
 
-The search is untuned, so that both sides have the same models and rerank as deep.
+The search has documents alone, so that both sides have the same models and rerank as deep.
 """
 
 import argparse
@@ -20,6 +20,7 @@ from timing import HEADER, both, print_row, seconds
 import fewrank
 from fewrank.evaluation.metrics import ndcg
 from fewrank.ingest.dataset import read_dataset
+from fewrank.models.defaults import ENGLISH_RERANKER
 from fewrank.params import Params
 from fewrank.pipeline.create import create_workspace
 from fewrank.search.candidates import EncodedQuery, fuse
@@ -54,15 +55,21 @@ def serve_stock(ours, port):
 
 
 def in_process(ours, queries):
-    reranked = replace(ours, recipe=replace(ours.recipe, rerank_weight=1))
-    ways = (lambda text: [found.id for found in reranked.search(text, 10)], stock_search(ours))
+    """By default an English search has no reranker, which is the first of the two rows."""
+    stock = stock_search(ours)
+    for title, depth in (("Search by default", 0), ("Reranked search", ours.recipe.rerank_depth)):
+        searcher = replace(ours, recipe=replace(ours.recipe, rerank_depth=depth))
+        compare(title, lambda text, s=searcher: [x.id for x in s.search(text, 10)], stock, queries)
+
+
+def compare(title, ours, stock, queries):
     times, qualities = [], []
-    for search in ways:
+    for search in (ours, stock):
         search("warming up")
         run = [seconds(search, query.text) for query in queries]
         times.append([took for took, _ in run])
         qualities.append(fmean(ndcg(x, q.grades) for (_, x), q in zip(run, queries, strict=True)))
-    print_row("Search, median", "predict", *map(median, times), both("nDCG@10", *qualities))
+    print_row(f"{title}, median", "predict", *map(median, times), both("nDCG@10", *qualities))
     print_row("95th percentile", "predict", *(quantiles(each, n=20)[-1] for each in times))
 
 
@@ -86,7 +93,12 @@ def main():
     arguments = parser.parse_args()
     folder = arguments.work / f"{arguments.collection.name}-untuned"
     if not folder.exists():
-        shutil.copy(arguments.collection / "documents.csv", create_workspace(folder, False).raw)
+        workspace = create_workspace(folder, False)
+        shutil.copy(arguments.collection / "documents.csv", workspace.raw)
+        named = workspace.params.read_text().replace(
+            "reranker: auto", f"reranker: {ENGLISH_RERANKER}"
+        )
+        workspace.params.write_text(named)
         subprocess.run(["fewrank", "-C", folder, "run"], check=True)
     ours = fewrank.open(folder).current().searcher
     if arguments.serve_stock:

@@ -62,7 +62,7 @@ class Trainer:
         self.scratch, self.base = scratch, Artifacts(Workspace(Path(scratch)))
         self.base.probe.parent.mkdir(parents=True)
         write_json(self.base.probe, [label.text for label in labels[:: len(labels) // 24]])
-        write_json(self.base.language, {"code": "en", "multilingual": False, "large": False})
+        write_json(self.base.language, {"code": "en", "multilingual": False, "corpus": "none"})
         base.run(self.base, Params(models={"encoder": encoder, "reranker": "none"}))
 
     def figures(self, labels, test, out_of_scope=(), **params):

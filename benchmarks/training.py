@@ -58,7 +58,7 @@ class Collection:
         dataset = read_dataset(arguments.folder, Params(relevant_grade=self.grade))
         self.documents, self.labels = list(dataset.documents), dataset.labels
         self.language = dataset.language.code
-        self.encoder = encoder_named("auto", dataset.language.multilingual)
+        self.encoder = encoder_named("auto", dataset.language.multilingual, "small")
         self.train = [query for query in dataset.queries if query.split != "test"]
         self.test = [query for query in dataset.queries if query.split == "test"]
 

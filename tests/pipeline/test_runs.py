@@ -2,6 +2,7 @@ import json
 import shutil
 
 import pytest
+from isolated import DEFAULT_ENCODER, ENCODER, RERANKER
 from ruamel.yaml import YAML
 from support import (
     ROOT,
@@ -19,11 +20,12 @@ from support import (
 
 from fewrank import open as open_workspace
 from fewrank.errors import ReleaseError, WorkspaceError
+from fewrank.models.network import ModelCard
 from fewrank.pipeline import fingerprints
 from fewrank.pipeline.dag import only_run, stage_names
 from fewrank.releases.registry import read_state
 from fewrank.search.searcher import Searcher
-from fewrank.stages.artifacts import STAGES
+from fewrank.stages.artifacts import STAGES, Artifacts
 from fewrank.storage import read_json
 from fewrank.workspace import Workspace
 
@@ -222,12 +224,40 @@ def test_labels_alone_give_a_classifier(tiny_model, tmp_path):
         live.search("rent")
 
 
-@pytest.mark.parametrize(("limit", "name"), [(10**9, "small-english-r2"), (1000, "30m-english")])
-def test_a_large_corpus_gets_the_faster_encoder(tmp_path, monkeypatch, limit, name):
+@pytest.mark.parametrize(
+    ("limit", "name"), [(10**9, "small-english-r2"), (1000, "30m-english"), (None, "all-MiniLM")]
+)
+def test_the_default_encoder_follows_the_size_of_the_corpus(tmp_path, monkeypatch, limit, name):
     def refuse(source, _):
         raise LookupError(source)
 
-    monkeypatch.setattr("fewrank.stages.ingest.LARGE_CORPUS_BYTES", limit)
+    workspace = quick_workspace(tmp_path / "w", "auto")
+    if limit is None:
+        for table in workspace.raw.iterdir():
+            table.unlink()
+        labels = [{"text": text, "label": f"t{at % 2}"} for at, text in enumerate(TEXTS)]
+        write_csv(workspace.raw / "labels.csv", labels)
+    monkeypatch.setattr("fewrank.models.defaults._LARGE_CORPUS_BYTES", limit)
     monkeypatch.setattr("fewrank.stages.base.load_encoder", refuse)
     with pytest.raises(LookupError, match=name):
-        run_stages(quick_workspace(tmp_path / "w", "auto"), "ingest", "base")
+        run_stages(workspace, "ingest", "base")
+
+
+def test_a_named_reranker_is_used_without_judgments_up_to_the_depth_allowed(tiny_model, tmp_path):
+    workspace = quick_workspace(tmp_path / "w", tiny_model, sample=False)
+    set_params(workspace, models={"reranker": RERANKER}, ranker={"max_rerank_depth": 2})
+    write_csv(workspace.raw / "documents.csv", [{"id": n, "text": t} for n, t in enumerate(TEXTS)])
+    run_stages(workspace)
+    found = open_workspace(workspace.root).explain("late timber")
+    assert ["reranker" in each.parts for each in found[:3]] == [True, True, False]
+
+
+def test_by_default_the_classifier_and_the_search_have_an_encoder_each(tmp_path):
+    workspace = quick_workspace(tmp_path / "w", "auto")
+    set_params(workspace, themes={"steps": 2}, retriever={"steps": 0})
+    run_stages(workspace, "ingest", "base", "themes", "hallucinate", "classifier", "retriever")
+    artifacts = Artifacts(workspace)
+    folders = artifacts.base_encoder, artifacts.themed_search_encoder, artifacts.classifier
+    base, themed, classifier = map(ModelCard.load, folders)
+    assert base.source == themed.source == DEFAULT_ENCODER and base != themed
+    assert classifier.source == ENCODER and classifier != ModelCard.load(artifacts.theme_base)

@@ -102,13 +102,14 @@ def test_past_queries_saved_without_a_scale_vote_as_they_did(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("reranker", "at_most", "depth"),
+    ("setting", "multilingual", "depth"),
     [
-        (ENGLISH_RERANKER, 50, 0),
-        (MULTILINGUAL_RERANKER, 50, 40),
-        (MULTILINGUAL_RERANKER, 10, 10),
-        ("the user's own", 50, 30),
+        ("auto", False, 0),
+        ("auto", True, 40),
+        (ENGLISH_RERANKER, False, 30),
+        (MULTILINGUAL_RERANKER, False, 40),
+        ("the user's own", True, 30),
     ],
 )
-def test_which_rerankers_are_used_without_judgments(reranker, at_most, depth):
-    assert default_recipe(reranker, at_most).rerank_depth == depth
+def test_which_rerankers_are_used_without_judgments(setting, multilingual, depth):
+    assert default_recipe(setting, multilingual).rerank_depth == depth

@@ -9,7 +9,7 @@ import fewrank
 from fewrank.errors import ParamsError
 from fewrank.evaluation.leaks import giveaway_columns
 from fewrank.evaluation.themes import theme_figures
-from fewrank.models.classifier import Head, logits
+from fewrank.models.classifier import Head
 from fewrank.models.metadata import with_metadata
 from fewrank.models.whitening import unit
 from fewrank.records import Label, Prediction
@@ -191,12 +191,3 @@ def test_a_learner_fits_real_and_hallucinated_examples(tiny_model, texts, prompt
     frames = teacher.frames(texts)
     plain, *others = (each(frames, each.embed(frames)) for each in learners)
     assert [torch.equal(plain, each) for each in others] == [True, False, False]
-
-
-def test_the_head_is_as_sure_of_narrow_vectors_as_of_wide_ones():
-    """Some encoders keep all texts in a small cone."""
-    numbers = np.arange(40) % 4
-    vectors, targets = around(numbers, 0.1), np.eye(4, dtype=np.float32)[numbers]
-    wide, narrow = (vectors * scale + 0.2 for scale in (0.7, 0.2))
-    found = [logits(HeadRecipe(False)(each, targets), each) for each in (wide, narrow)]
-    assert found[1] == pytest.approx(found[0], abs=0.1)

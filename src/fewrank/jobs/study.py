@@ -9,7 +9,7 @@ from fewrank.errors import DataError
 from fewrank.ingest.command_inputs import read_pairs
 from fewrank.ingest.dataset import read_dataset
 from fewrank.ingest.files import files_under
-from fewrank.models.defaults import encoder_named
+from fewrank.models.defaults import CorpusSize, encoder_named
 from fewrank.params import Params
 from fewrank.storage import write_json
 from fewrank.study.comparison import StudyData, outcomes
@@ -35,7 +35,8 @@ def study(
 ) -> list[dict[str, object]]:
     """A row of figures for each encoder, pooling and whitening. With no encoder, the default."""
     data, multilingual = _read_data(workspace, params, pairs)
-    usual = encoder_named(params.models.encoder, multilingual)
+    corpus: CorpusSize = "small" if data.documents else "none"
+    usual = encoder_named(params.models.encoder, multilingual, corpus)
     embedders = [
         Embedder(x, poolings, endpoint, workspace.cache / "study") for x in encoders or [usual]
     ]

@@ -1,8 +1,6 @@
 """How a search ranks before anything is judged. benchmarks/default_ranker.py fits the weights."""
 
-from dataclasses import replace
-
-from fewrank.models.defaults import ENGLISH_RERANKER, MULTILINGUAL_RERANKER
+from fewrank.models.defaults import MULTILINGUAL_RERANKER, reranker_named
 from fewrank.models.ranker import Ranker
 from fewrank.search.searcher import Recipe
 
@@ -16,14 +14,10 @@ DEFAULT_WEIGHTS = {
 }
 DEFAULT_RANKER = Ranker.linear(DEFAULT_WEIGHTS)
 
-# The English one spoils the default ranker's order, so it waits for judgments that say otherwise.
-_MEASURED = {
-    ENGLISH_RERANKER: Recipe(rerank_depth=0),
-    MULTILINGUAL_RERANKER: Recipe(rerank_depth=40, rerank_weight=0.7),
-}
 
-
-def default_recipe(reranker: str, max_depth: int) -> Recipe:
-    """For the reranker of this name. One that a user chose has half of the say."""
-    recipe = _MEASURED.get(reranker, Recipe())
-    return replace(recipe, rerank_depth=min(recipe.rerank_depth, max_depth))
+def default_recipe(setting: str, multilingual: bool) -> Recipe:
+    """For this `models.reranker`. A reranker that the user names has half of the say."""
+    if reranker_named(setting, multilingual) == MULTILINGUAL_RERANKER:
+        return Recipe(rerank_depth=40, rerank_weight=0.7)
+    # The English one spoils the default ranker's order, so it waits for judgments in its favour.
+    return Recipe(rerank_depth=0) if setting in ("auto", "none") else Recipe()

@@ -6,13 +6,11 @@ from pathlib import Path
 from tempfile import mkdtemp
 from zlib import crc32
 
-from fewrank.models.network import ModelCard
 from fewrank.models.transformer import Encoder
 from fewrank.params import Params
 from fewrank.records import Document, Query
 from fewrank.search.analysis import Analyzer
 from fewrank.search.bundle import Bundle, has_model
-from fewrank.search.default_ranking import default_recipe
 from fewrank.search.index import Indexer
 from fewrank.search.searcher import Recipe, Searcher
 from fewrank.stages.artifacts import Artifacts
@@ -42,7 +40,8 @@ def max_rerank_depth(artifacts: Artifacts, params: Params) -> int:
 def untuned_recipe(artifacts: Artifacts, params: Params) -> Recipe:
     """How a workspace with documents alone would rerank."""
     if depth := max_rerank_depth(artifacts, params):
-        return default_recipe(ModelCard.load(artifacts.reranker).source, depth)
+        recipe = Recipe(**read_json(artifacts.default_recipe))
+        return replace(recipe, rerank_depth=min(recipe.rerank_depth, depth))
     return Recipe(rerank_depth=0)
 
 

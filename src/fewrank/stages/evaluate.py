@@ -56,7 +56,11 @@ def run(artifacts: Artifacts, params: Params) -> None:
         sorted({label_hash(x.text) for x in read_records(artifacts.training_labels, Label)}),
         untuned,
     ).save(artifacts.reference)
-    folders = {"Encoder": artifacts.encoder, "Reranker": artifacts.reranker}
+    folders = {
+        "Encoder": artifacts.encoder,
+        "Reranker": artifacts.reranker,
+        "Classifier": artifacts.classifier,
+    }
     cards = {part: ModelCard.load(path) for part, path in folders.items() if has_model(path)}
     models = {part: f"{card.source}, served as {card.precision}" for part, card in cards.items()}
     data, themes = read_json(artifacts.summary), _themes(artifacts, params.seed)
@@ -78,7 +82,7 @@ def _search(
         base, themed = replace(base, reranker=candidate.reranker), None
         stock = untuned_systems(base)
         if {THEME_TUNING, QUERY_TUNING} <= kept:
-            themed = trial_searcher(artifacts, artifacts.classifier, scratch, whole=True)
+            themed = trial_searcher(artifacts, artifacts.themed_search_encoder, scratch, whole=True)
         changed = bool({THEME_TUNING, QUERY_TUNING} & kept or candidate.encoder.whitening)
         default = replace(base, ranker=DEFAULT_RANKER, recipe=untuned_recipe(artifacts, params))
         own = {DOCUMENTS_ALONE: default} | added_steps(candidate, themed, changed)

@@ -13,7 +13,7 @@ from fewrank.ingest.dataset import Dataset, read_dataset
 from fewrank.ingest.files import labels_and_judgments_digest
 from fewrank.ingest.splits import query_hash, read_placed, record_placed
 from fewrank.ingest.unfinished import finished_files
-from fewrank.models.defaults import LARGE_CORPUS_BYTES
+from fewrank.models.defaults import corpus_size
 from fewrank.params import Params
 from fewrank.records import Document, GradedQuery, Label, Query, Split
 from fewrank.releases.registry import live_release, read_state
@@ -60,8 +60,8 @@ def run(artifacts: Artifacts, params: Params) -> None:
         write_records(labels, Label, [each for each in dataset.labels if each.split in splits])
         write_records(queries, Query, [each for each in dataset.queries if each.split in splits])
     write_json(artifacts.training_themes, dataset.training_themes())
-    large = artifacts.documents.stat().st_size > LARGE_CORPUS_BYTES
-    write_json(artifacts.language, vars(dataset.language) | {"large": large})
+    corpus = corpus_size(artifacts.documents.stat().st_size)
+    write_json(artifacts.language, vars(dataset.language) | {"corpus": corpus})
     write_json(artifacts.summary, dataset.summary() | {"bad_rows": len(dataset.bad_rows)})
     judged = {key for query in dataset.queries if query.split != "test" for key in query.grades}
     texts = [each.text for each in dataset.documents.named(judged).values()]

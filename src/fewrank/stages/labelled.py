@@ -34,7 +34,7 @@ class ThemeData:
             return None
         plan = read_json(artifacts.theme_plan)
         labelled, cache = Labelled.of(labels, plan["multi_label"]), artifacts.workspace.cache
-        untuned = Encoder(artifacts.base_encoder, cache)
+        untuned = Encoder(artifacts.theme_base, cache)
         tuned = Encoder(artifacts.theme_encoder, cache)
         texts = with_metadata(labelled.texts, labelled.metadata, plan["columns"], untuned.tokenizer)
         parents = {label.theme: label.parent for label in labels if label.parent}

@@ -17,7 +17,7 @@ from fewrank.evaluation.steps import (
 )
 from fewrank.models.network import ModelCard
 from fewrank.params import Params
-from fewrank.records import Query
+from fewrank.records import Label, Query
 from fewrank.search.bundle import has_model
 from fewrank.search.searcher import Searcher
 from fewrank.stages.artifacts import Artifacts, write_steps
@@ -30,7 +30,7 @@ def run(artifacts: Artifacts, params: Params) -> None:
     queries = answered(read_records(artifacts.training_queries, Query))
     start, steps = artifacts.base_encoder, []
     themed = has_model(artifacts.theme_encoder) and (
-        ModelCard.load(artifacts.theme_encoder) != ModelCard.load(start)
+        ModelCard.load(artifacts.theme_encoder) != ModelCard.load(artifacts.theme_base)
     )
     if distinct(queries) < MIN_QUERIES:
         steps = [
@@ -41,16 +41,35 @@ def run(artifacts: Artifacts, params: Params) -> None:
         with TemporaryDirectory() as scratch:
             searcher = trial_searcher(artifacts, start, scratch)
             if themed:
-                tuned = trial_searcher(artifacts, artifacts.theme_encoder, scratch)
+                _tune_on_themes(artifacts, params)
+                tuned = trial_searcher(artifacts, artifacts.themed_search_encoder, scratch)
                 after, before = (retrieval_quality(each, queries) for each in (tuned, searcher))
                 steps.append(validate_step(THEME_TUNING, after, before))
                 if steps[-1].kept:
-                    start, searcher = artifacts.theme_encoder, tuned
+                    start, searcher = tuned.encoder.folder, tuned
             steps.append(_tune_on_queries(artifacts, params, searcher, queries, scratch))
     if not steps[-1].kept:
         shutil.rmtree(artifacts.folds, ignore_errors=True)
         link_tree(start, artifacts.encoder)
     write_steps(artifacts.retriever_steps, steps)
+
+
+def _tune_on_themes(artifacts: Artifacts, params: Params) -> None:
+    """The classifier's encoder serves, if it began as the search's.
+
+    It changes with the labels and their parameters in any case, which has DVC run this again.
+    """
+    if not artifacts.encoder_for_themes.exists():
+        link_tree(artifacts.theme_encoder, artifacts.themed_search_encoder)
+        return
+
+    from fewrank.training.export.saving import export_tuned
+    from fewrank.training.themes.tuning import tuned_copy
+    from fewrank.training.trainable import load_encoder
+
+    labels, base = read_records(artifacts.training_labels, Label), artifacts.base_encoder
+    model = tuned_copy(load_encoder(base), labels, params.themes, params.seed)
+    export_tuned(model, artifacts.themed_search_encoder, base, [label.text for label in labels])
 
 
 def _tune_on_queries(

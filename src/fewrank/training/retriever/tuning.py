@@ -12,7 +12,8 @@ from fewrank.training.retriever.mining import MinedPassage, TuningExample
 from fewrank.training.trainable import Trainable
 
 QUERIES_PER_STEP = 16
-_TEMPERATURE = 0.05
+# An encoder that keeps its vectors in a narrow cone is torn apart by a temperature for wide ones.
+_TEMPERATURE_PER_VARIANCE, _TEMPERATURES = 0.07, (0.02, 0.05)
 # A passage's opening teaches as much as the whole of it, in as little as a third of the time.
 _OPENING_TOKENS = 64
 
@@ -28,6 +29,9 @@ def tune_on_queries(
     upcoming = batches(examples, np.random.default_rng(seed))
     unread = max(0, model.tokenizer.room("document") - _OPENING_TOKENS)
     openings = replace(model.tokenizer, max_tokens=model.tokenizer.max_tokens - unread)
+    sample = [example.positives[0].content for example in examples[:QUERIES_PER_STEP]]
+    variance = model.outputs(openings.singles(sample, "document")).var(axis=0).sum()
+    temperature = float(np.clip(_TEMPERATURE_PER_VARIANCE * variance, *_TEMPERATURES))
 
     def next_loss() -> Tensor:
         batch, pieces = next(upcoming)
@@ -35,7 +39,7 @@ def tune_on_queries(
         passages = model.run(openings.singles([piece.content for piece in pieces], "document"))
         gains = torch.tensor([[each.gain(piece) for piece in pieces] for each in batch])
         negative = torch.tensor([[each.may_repel(piece) for piece in pieces] for each in batch])
-        return contrastive_loss(similarities(queries, passages) / _TEMPERATURE, gains, negative)
+        return contrastive_loss(similarities(queries, passages) / temperature, gains, negative)
 
     tune(model, next_loss, steps, learning_rate, "Tuning on queries")
 

@@ -16,8 +16,6 @@ from fewrank.training.whitening import fit_whitening
 _STRENGTHS = (3.0, 10.0, 30.0, 100.0)
 _USUAL_STRENGTH = 30.0
 _FOLDS = 3
-# Those values suit vectors with this much variance in all. Narrower ones are widened to it.
-_USUAL_VARIANCE = 0.6
 
 Fit: TypeAlias = Callable[[Floats, Floats], Floats]
 """Gives a head's weights for vectors and their targets."""
@@ -41,8 +39,7 @@ class HeadRecipe:
     def _fit(self, vectors: Floats, targets: Floats) -> Floats:
         # Centring spares the optimizer the long valley that a bias makes with the mean vector.
         mean = vectors.mean(axis=0)
-        widening = max(1, (_USUAL_VARIANCE / max(float(vectors.var(axis=0).sum()), 0.01)) ** 0.5)
-        centred, shape = (vectors - mean) * widening, (vectors.shape[1] + 1, targets.shape[1])
+        centred, shape = vectors - mean, (vectors.shape[1] + 1, targets.shape[1])
 
         def loss(flat: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
             weights = flat.reshape(shape).astype(np.float32)
@@ -60,7 +57,6 @@ class HeadRecipe:
             loss, np.zeros(shape).ravel(), jac=True, method="L-BFGS-B", options=options
         )
         weights: Floats = found.x.reshape(shape).astype(np.float32)
-        weights[:-1] *= widening
         weights[-1] -= mean @ weights[:-1]
         return weights
 
