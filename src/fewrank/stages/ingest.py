@@ -60,7 +60,7 @@ def run(artifacts: Artifacts, params: Params) -> None:
         write_records(labels, Label, [each for each in dataset.labels if each.split in splits])
         write_records(queries, Query, [each for each in dataset.queries if each.split in splits])
     write_json(artifacts.training_themes, dataset.training_themes())
-    corpus = corpus_size(artifacts.documents.stat().st_size)
+    corpus = corpus_size(artifacts.documents.stat().st_size if dataset.documents else 0)
     write_json(artifacts.language, vars(dataset.language) | {"corpus": corpus})
     write_json(artifacts.summary, dataset.summary() | {"bad_rows": len(dataset.bad_rows)})
     judged = {key for query in dataset.queries if query.split != "test" for key in query.grades}
