@@ -19,6 +19,7 @@ from fewrank.releases.registry import State
 from fewrank.releases.release import Corpus
 from fewrank.releases.switching import Candidate, promote
 from fewrank.search.bundle import Bundle, has_model, save_ranking
+from fewrank.search.default_ranking import DEFAULT_RANKER
 from fewrank.search.searcher import Recipe
 from fewrank.storage import read_json, write_json, write_records
 from fewrank.workspace import Workspace
@@ -65,7 +66,7 @@ class Gate:
         folder, metrics = self.workspace.root / str(number := next(self._numbers)), {}
         bundle = Bundle("en", *(folder / x for x in ("encoder", "none", "classifier", "ranking")))
         if misses is not None:
-            save_ranking(bundle.ranking, Recipe(rerank_depth=0), None, None)
+            save_ranking(bundle.ranking, Recipe(rerank_depth=0), DEFAULT_RANKER, None)
             bundle.encoder.mkdir()
             write_json(bundle.encoder / CARD_FILE, number)
             write_json(bundle.ranking / "misses.json", list(misses))
