@@ -15,6 +15,8 @@ from support import (
     write_csv,
 )
 
+from fewrank.models.ranker import Ranker
+
 
 def test_a_scheduled_refresh_that_is_refused_raises_an_alarm(workspace):
     set_params(workspace, schedule={"refresh": "* * * * * */10", "monitor": None, "retrain": None})
@@ -28,8 +30,13 @@ def test_a_scheduled_refresh_that_is_refused_raises_an_alarm(workspace):
     assert "--allow-deletions" in told[0]["text"]
 
 
-def release_before_any_answer_was_found(workspace):
-    """Returns the judgments as they are to become."""
+def release_before_any_answer_was_found(workspace, monkeypatch):
+    """Returns the judgments as they are to become.
+
+    It ranks badly, since the sample has too few test queries to show a small gain.
+    """
+    for stage in ("ranker", "evaluate"):
+        monkeypatch.setattr(f"fewrank.stages.{stage}.DEFAULT_RANKER", Ranker.linear({"length": 1}))
     rows, queries = (read_csv(workspace.raw / f"{x}.csv") for x in ("judgments", "queries"))
     tested = {query["id"] for query in queries if query["split"] == "test"}
     early = [row if row["query_id"] in tested else row | {"grade": 0} for row in rows]
@@ -40,8 +47,10 @@ def release_before_any_answer_was_found(workspace):
     return rows
 
 
-def test_from_shifted_queries_to_a_better_release_with_nobody_at_the_controls(workspace):
-    judgments = release_before_any_answer_was_found(workspace)
+def test_from_shifted_queries_to_a_better_release_with_nobody_at_the_controls(
+    workspace, monkeypatch
+):
+    judgments = release_before_any_answer_was_found(workspace, monkeypatch)
     set_params(workspace, schedule={"refresh": None, "monitor": "* * * * * */20", "retrain": None})
     told, [port] = [], free_ports(1)
     with (

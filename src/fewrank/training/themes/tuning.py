@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from fewrank.params import Themes
-from fewrank.records import Floats, Label
+from fewrank.records import Label
 from fewrank.training.loop import average, contrastive_loss, similarities, tune
 from fewrank.training.themes.labelled import name_as_text
 from fewrank.training.themes.pairs import sample_pairs, tune_on_pairs
@@ -27,7 +27,6 @@ _THEMES_PER_BATCH = 16
 # to move further, and has the room to set every theme at right angles to the others.
 _FEW_THEMES = 8
 _USUAL_LAYERS = 12
-_USUAL_VARIANCE = 0.6
 
 
 def tuned_copy(base: Trainable, labels: Sequence[Label], settings: Themes, seed: int) -> Trainable:
@@ -71,9 +70,6 @@ def tune_on_themes(
     random = np.random.default_rng(seed)
     repetitive = not few and steps * _BATCH >= 2 * len(labels)
 
-    sample = [label.text for label in labels[:: len(labels) // _BATCH + 1]]
-    excess = _excess_of_mean(model.outputs(model.tokenizer.singles(sample, "document")))
-
     def varied(text: str) -> str:
         return " ".join(word for word in text.split() if random.random() > _DROPPED_WORDS) or text
 
@@ -86,7 +82,6 @@ def tune_on_themes(
         ]
         shown = [varied(text) for text in texts] if repetitive else texts
         vectors = model.run(model.tokenizer.singles(shown, "document"))
-        vectors = torch.nn.functional.normalize(vectors - excess * vectors.mean(dim=0))
         alike = torch.tensor([[bool(themes_of[a] & themes_of[b]) for b in texts] for a in texts])
         cosines, gains = similarities(vectors, vectors), alike.float().fill_diagonal_(0)
         if few:
@@ -99,16 +94,6 @@ def tune_on_themes(
     tune(model, next_loss, steps, learning_rate, "Tuning on themes")
     if start:
         average([model, start])
-
-
-def _excess_of_mean(vectors: Floats) -> float:
-    """The share of their mean that unit vectors must lose to have the usual variance.
-
-    Some encoders keep all texts in a narrow cone, and the losses would do little but widen it.
-    """
-    variance = float(vectors.var(axis=0).sum())
-    kept = variance * (1 - _USUAL_VARIANCE) / _USUAL_VARIANCE / max(1 - variance, 1e-6)
-    return 1 - min(1.0, float(np.sqrt(kept)))
 
 
 def _cosine_loss(cosines: Tensor, positive: Tensor, negative: Tensor) -> Tensor:
