@@ -55,22 +55,21 @@ def serve_stock(ours, port):
 
 
 def in_process(ours, queries):
-    """By default an English search has no reranker, which is the first of the two rows."""
-    stock = stock_search(ours)
+    """By default an English search has no reranker. The stock search always has one."""
+    stock_times, stock_quality = timed(stock_search(ours), queries)
     for title, depth in (("Search by default", 0), ("Reranked search", ours.recipe.rerank_depth)):
         searcher = replace(ours, recipe=replace(ours.recipe, rerank_depth=depth))
-        compare(title, lambda text, s=searcher: [x.id for x in s.search(text, 10)], stock, queries)
+        own, quality = timed(lambda text, s=searcher: [x.id for x in s.search(text, 10)], queries)
+        times, qualities = (own, stock_times), both("nDCG@10", quality, stock_quality)
+        print_row(f"{title}, median", "predict", *map(median, times), qualities)
+        print_row("95th percentile", "predict", *(quantiles(each, n=20)[-1] for each in times))
 
 
-def compare(title, ours, stock, queries):
-    times, qualities = [], []
-    for search in (ours, stock):
-        search("warming up")
-        run = [seconds(search, query.text) for query in queries]
-        times.append([took for took, _ in run])
-        qualities.append(fmean(ndcg(x, q.grades) for (_, x), q in zip(run, queries, strict=True)))
-    print_row(f"{title}, median", "predict", *map(median, times), both("nDCG@10", *qualities))
-    print_row("95th percentile", "predict", *(quantiles(each, n=20)[-1] for each in times))
+def timed(search, queries):
+    """The seconds of each query, and the mean nDCG@10."""
+    search("warming up")
+    times, rankings = zip(*(seconds(search, query.text) for query in queries), strict=True)
+    return times, fmean(map(ndcg, rankings, (query.grades for query in queries)))
 
 
 def seconds_a_query(command, port, queries):

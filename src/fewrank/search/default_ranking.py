@@ -20,4 +20,4 @@ def default_recipe(setting: str, multilingual: bool) -> Recipe:
     if reranker_named(setting, multilingual) == MULTILINGUAL_RERANKER:
         return Recipe(rerank_depth=40, rerank_weight=0.7)
     # The English one spoils the default ranker's order, so it waits for judgments in its favour.
-    return Recipe(rerank_depth=0) if setting in ("auto", "none") else Recipe()
+    return Recipe(rerank_depth=0) if setting == "auto" else Recipe()
