@@ -12,7 +12,7 @@ from fewrank.ingest.files import table_named
 from fewrank.ingest.formats.rows import MAX_COLUMNS, Fault, Row
 from fewrank.ingest.readers import read_rows
 from fewrank.ingest.splits import split_named
-from fewrank.ingest.tables import LABELS, Table
+from fewrank.ingest.tables import JUDGMENTS, LABELS, QUERIES, Table
 from fewrank.ingest.validation import Rule, broken_rows
 from fewrank.storage import weighed_batches
 
@@ -125,6 +125,9 @@ def _tidy(frame: pd.DataFrame, table: Table) -> pd.DataFrame:
     frame = frame.reindex(columns=list(columns)).astype("str")
     for column in columns:
         cells = frame[column].str.strip()
+        if table.name in (LABELS.name, QUERIES.name, JUDGMENTS.name):
+            # An export puts it there, so that a spreadsheet finds no formula.
+            cells = cells.str.replace(r"^'([=+\-@])", r"\1", regex=True)
         if column not in ("id", "query_id", "document_id"):
             cells = cells.str.normalize("NFC")
         if column == "split" and column in table.optional:

@@ -63,7 +63,7 @@ def read_labels(
     dates.learn(rows["date"].dropna().unique())
     dates.check_order("labels")
     rows["date"] = rows["date"].map(dates.iso, na_action="ignore")
-    own = metadata_of(rows, "id", "text", "label", "parent_label", "split")
+    own = metadata_of(rows, "id", "text", "label", "parent_label", "split", "judge")
     labels = {}
     for key, text, theme, split, metadata in zip(
         *(rows[name].tolist() for name in ("id", "text", "label", "split")), own, strict=True

@@ -69,10 +69,13 @@ class Table:
 
 
 DOCUMENTS = Table("documents", ("id", "text"), ("title", "date"), beir_name="corpus")
-LABELS = Table("labels", ("label",), ("id", "text", "parent_label", "date", "split"))
+LABELS = Table("labels", ("label",), ("id", "text", "parent_label", "date", "split", "judge"))
 QUERIES = Table("queries", ("id", "text"), ("split",))
 JUDGMENTS = Table(
-    "judgments", ("query_id", "document_id", "grade"), ("query", "split"), beir_name="qrels"
+    "judgments",
+    ("query_id", "document_id", "grade"),
+    ("query", "split", "judge"),
+    beir_name="qrels",
 )
 TABLES = (DOCUMENTS, LABELS, QUERIES, JUDGMENTS)
 

@@ -32,6 +32,7 @@ class Record:
     metrics: dict[str, float]
     collection: str | None = None
     grades: str | None = None
+    number: int = 0
 
     def serving(self, release: Release) -> "Record":
         grades = release.grades.name if release.grades else None
@@ -143,7 +144,8 @@ def _load(folder: Path) -> State:
             f"{folder / STATE_FILE} is damaged. Delete it, and run `fewrank run`."
         ) from error
     saved.setdefault("snapshot_at", saved["changed_at"])
-    return State(**saved | {"releases": [Record(**each) for each in saved["releases"]]})
+    records = [Record(**{"number": n} | each) for n, each in enumerate(saved["releases"], 1)]
+    return State(**saved | {"releases": records})
 
 
 def _adopt_newer_snapshot(workspace: Workspace, state: State) -> None:

@@ -87,7 +87,8 @@ def promote(workspace: Workspace, state: State, candidate: Candidate) -> None:
         release = with_grades_of(release, candidate.corpus)
     release = host_for(state).publish(workspace, release, None)
     now = datetime.now(UTC).isoformat(timespec="seconds")
-    record = Record(candidate.id, candidate.lineage, now, index, candidate.metrics)
+    number = 1 + max((each.number for each in state.releases), default=0)
+    record = Record(candidate.id, candidate.lineage, now, index, candidate.metrics, number=number)
     state.make_live(record.serving(release))
 
 
