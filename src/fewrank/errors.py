@@ -42,3 +42,7 @@ class BusyError(PassingError):
 
 class QueryError(FewrankError):
     """A search or classification request is invalid."""
+
+
+class UnknownDocumentError(QueryError):
+    """A request names a document that the search does not hold."""

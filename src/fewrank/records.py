@@ -1,5 +1,6 @@
 """The values that pass between fewrank's parts."""
 
+import html
 import unicodedata
 from dataclasses import dataclass, field, fields
 from typing import Literal, TypeAlias
@@ -17,6 +18,8 @@ Run: TypeAlias = dict[str, list[str]]
 MAX_GRADE = 100
 COLLECTED = "collected:"
 """Begins the id of a query that was graded on the page and is in no file."""
+PAGE_END = "\f"
+"""Ends each page in the text of a document that has pages."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,11 +38,12 @@ class Passage:
 
     text: str
     heading: str = ""
+    page: int | None = None
 
     @property
     def content(self) -> str:
         """What models and keyword search read."""
-        return f"{self.heading}\n{self.text}" if self.heading else self.text
+        return without_markup(f"{self.heading}\n{self.text}" if self.heading else self.text)
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,14 +87,39 @@ class GradedQuery:
 
 
 @dataclass(frozen=True, slots=True)
+class Synonym:
+    """Two ways to say one thing. A query with either also finds the other."""
+
+    term: str
+    synonym: str
+
+
+@dataclass(frozen=True, slots=True)
+class Excerpt:
+    """A passage as a result shows it."""
+
+    text: str
+    page: int | None
+
+
+@dataclass(frozen=True, slots=True)
 class Result:
-    """A document found. `text` is its best passage, and a higher `score` is better."""
+    """A document found. `text` is its best passage, and a higher `score` is better.
+
+    A `weak` one is probably not relevant. `copies` are the other documents with the same text.
+    `corrections` maps each misspelt word of the query to the word that was searched for.
+    """
 
     id: str
     score: float
     text: str
     theme: str | None
     metadata: dict[str, str]
+    page: int | None = None
+    weak: bool = False
+    copies: list[str] = field(default_factory=list)
+    passages: list[Excerpt] = field(default_factory=list)
+    corrections: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,6 +136,26 @@ class Prediction:
     def as_json(self) -> dict[str, object]:
         values = ((each.name, getattr(self, each.name)) for each in fields(self))
         return {name: value for name, value in values if value is not None}
+
+
+# By name, since <omitted> and <jo@example.org> are text.
+_TAG = regex.compile(
+    r"</?(?:a|b|blockquote|body|br|center|code|div|em|font|h[1-6]|head|hr|html|i|img|li|o:p|ol|p"
+    r"|pre|small|span|strong|sub|sup|table|tbody|td|tfoot|th|thead|tr|u|ul)"
+    r"(?:\s+[\w:\-]+=[^<>]{0,1000})?\s?/?>",
+    regex.IGNORECASE,
+)
+_ENTITY = regex.compile(r"&#?\w{2,10};")
+_SOFT_HYPHEN = regex.compile(r"\xad\s*")
+
+
+def without_markup(text: str) -> str:
+    """As a browser would show it: with no HTML tags or soft hyphens, and with entities read."""
+    if "<" in text:
+        text = _TAG.sub(" ", text)
+    if "&" in text:
+        text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+    return _SOFT_HYPHEN.sub("", text) if "\xad" in text else text
 
 
 def plain_text(text: str) -> str:

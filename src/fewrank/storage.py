@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 import stat
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import fields
@@ -34,6 +35,23 @@ def stream_records(path: Path, kind: type[Record]) -> Iterator[Record]:
         rows = map(json.loads, stream)
         names = next(rows)
         yield from (kind(**dict(zip(names, row, strict=True))) for row in rows)
+
+
+def find_record(path: Path, kind: type[Record], key: str) -> Record:
+    """The record with this first value, in a file that holds it and is in the order of those."""
+    with path.open("rb") as stream:
+        names = json.loads(stream.readline())
+
+        def row_after(offset: int) -> list[Any] | None:
+            stream.seek(offset)
+            stream.readline()
+            return json.loads(line) if (line := stream.readline()) else None
+
+        def is_reached(offset: int) -> bool:
+            return (row := row_after(offset)) is None or bool(row[0] >= key)
+
+        offset = bisect_left(range(path.stat().st_size), True, key=is_reached)
+        return kind(**dict(zip(names, row_after(offset) or (), strict=True)))
 
 
 def read_records(path: Path, kind: type[Record], limit: int | None = None) -> list[Record]:

@@ -94,7 +94,7 @@ def test_check_counts_what_was_collected_on_the_page(tmp_path):
         (["search", " "], "The query is empty"),
         (["search", "x" * 10_001], "at most 10,000 characters"),
         (["search", "rent", "-k", "0"], "k is 0"),
-        (["search", "rent", "--filter", "judge=x"], "Filter on: court, date, id"),
+        (["search", "rent", "--filter", "judge=x"], "Use one of: court, date, id"),
         (["search", "rent", "--filter", "court"], "FIELD=VALUE"),
         (["search"], "Give either TEXT"),
         (["classify", ""], "is empty"),

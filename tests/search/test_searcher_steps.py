@@ -61,10 +61,9 @@ def test_an_explanation_names_the_past_queries_that_found_a_result_relevant(sear
 
 def test_a_document_that_was_fetched_by_id_shows_its_best_passage(searcher):
     assert "zeppelin" in searcher.look_up("zeppelin greenhouse", ["long"])[0].text
-    by_keywords = replace(searcher, recipe=Recipe(0))
-    found = by_keywords.shortlist("timber glasshouse airship", {}, including={"long"}).candidates
-    passages = found.entries[found.ids.index("long")].passages
-    assert any("zeppelin" in passage.text for passage in passages)
+    vector = searcher.encoder.encode(["timber glasshouse airship"], "query")[0]
+    [entry] = searcher.index.store.fetch(["long"], vector, {})
+    assert any("zeppelin" in passage.text for passage in entry.passages)
 
 
 def test_a_word_of_the_documents_is_no_typo_though_the_encoder_splits_it(searcher):

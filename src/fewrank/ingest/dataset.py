@@ -20,9 +20,10 @@ from fewrank.ingest.judged_queries import (
 from fewrank.ingest.labels import read_labels
 from fewrank.ingest.language import SAMPLE_TEXTS, Language, choose_language
 from fewrank.ingest.queries import listed_queries, read_judgment_rows, read_query_rows
+from fewrank.ingest.synonyms import read_synonyms
 from fewrank.ingest.tables import TABLES
 from fewrank.params import Params
-from fewrank.records import Document, GradedQuery, Label, Query, Split
+from fewrank.records import Document, GradedQuery, Label, Query, Split, Synonym
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Dataset:
     labels: list[Label]
     queries: list[Query]
     graded: list[GradedQuery]
+    synonyms: list[Synonym]
     sides: dict[str, Split]
     collected: dict[str, int]
     language: Language | None
@@ -87,6 +89,7 @@ def read_dataset(
     notes = _unread_notes(unread)
     documents, labels = _documents_and_labels(raw, params, collected, tallies, notes, served)
     listed = _read_queries(raw, tallies, documents, notes)
+    synonyms = read_synonyms(raw, tallies[4])
     notes += [note for tally in tallies for note in tally.notes]
     present = _of_present_documents(collected, documents)
     queries, sides = split_queries(listed, present, placed or {}, params.ingest.test_share, notes)
@@ -111,6 +114,7 @@ def read_dataset(
         labels,
         queries,
         graded,
+        synonyms,
         sides,
         counts,
         language,
@@ -126,12 +130,12 @@ def read_searched(
     params: Params,
     collected: Collected,
     served: Iterable[Document],
-    standing: Sequence[GradedQuery],
+    standing: tuple[Sequence[GradedQuery], list[Synonym]],
     notes: list[str],
-) -> tuple[Documents, list[GradedQuery]]:
-    """The documents and the grades, which a refresh serves with no training.
+) -> tuple[Documents, list[GradedQuery], list[Synonym]]:
+    """The documents, grades and synonyms, which a refresh serves with no training.
 
-    Faults in the judgments do not stop this. The `standing` grades then take their place.
+    Faults in the last two do not stop this. The `standing` ones then take their place.
     """
     tallies, unread = _tallies(raw, params)
     documents, _ = _documents_and_labels(raw, params, collected, tallies, [], served)
@@ -142,13 +146,18 @@ def read_searched(
         listed = _read_queries(raw, tallies, documents, [])
     except DataError as error:
         notes.append(f"The judgments cannot be read, so the earlier ones stand. {error}")
-        listed = [ListedQuery(each.text, each.text, None, each.grades) for each in standing]
+        listed = [ListedQuery(each.text, each.text, None, each.grades) for each in standing[0]]
+    try:
+        synonyms = read_synonyms(raw, tallies[4])
+    except DataError as error:
+        notes.append(f"The synonyms cannot be read, so the earlier ones stand. {error}")
+        synonyms = standing[1]
     notes += [
         f"{len(x.bad)} rows of {x.table.name} were set aside. `fewrank check` lists them."
         for x in tallies
         if x.bad
     ]
-    return documents, graded_queries(listed, _of_present_documents(collected, documents))
+    return documents, graded_queries(listed, _of_present_documents(collected, documents)), synonyms
 
 
 def _read_queries(

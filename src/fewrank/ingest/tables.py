@@ -1,4 +1,4 @@
-"""The four input tables and their columns."""
+"""The input tables and their columns."""
 
 import re
 import unicodedata
@@ -18,6 +18,7 @@ _ALIASES = {
     "query_text": "query",
     "rating": "grade",
     "score": "grade",
+    "synonyms": "synonym",
     "relevance": "grade",
 }
 
@@ -77,7 +78,8 @@ JUDGMENTS = Table(
     ("query", "split", "judge"),
     beir_name="qrels",
 )
-TABLES = (DOCUMENTS, LABELS, QUERIES, JUDGMENTS)
+SYNONYMS = Table("synonyms", ("term", "synonym"))
+TABLES = (DOCUMENTS, LABELS, QUERIES, JUDGMENTS, SYNONYMS)
 
 
 @lru_cache(maxsize=256)

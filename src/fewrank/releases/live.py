@@ -2,28 +2,48 @@
 
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import TypedDict, TypeVar, Unpack
 
-from fewrank.errors import QueryError, ReleaseError
+from fewrank.errors import QueryError, ReleaseError, UnknownDocumentError
 from fewrank.evaluation.reference import Reference
 from fewrank.models.classifier import Classifier
-from fewrank.records import Prediction, Result
+from fewrank.records import Document, Prediction, Result
 from fewrank.releases.opening import bundle_of, searcher_of
 from fewrank.releases.registry import live_record, read_state, release_of
-from fewrank.releases.release import Release
-from fewrank.search.searcher import Explanation, Searcher
-from fewrank.stores.base import Filters
-from fewrank.stores.dates import DATE_RANGES, range_prefixes
+from fewrank.releases.release import CORPUS_FILE, Release
+from fewrank.search.queries.fields import (
+    FilterValues,
+    clean,
+    field_named,
+    order_named,
+    store_filters,
+)
+from fewrank.search.results.arranging import Counts
+from fewrank.search.searcher import PLAIN, Explanation, Options, Searcher
+from fewrank.storage import find_record
+from fewrank.stores.base import Entry, Filters
 from fewrank.workspace import Workspace
+
+__all__ = ["FilterValues", "LiveRelease", "OpenRelease", "clean"]
 
 MAX_QUERY_CHARACTERS = 10_000
 MAX_RESULTS = 10_000
+MAX_PASSAGES = 100
 
-FilterValues = Mapping[str, str | Sequence[str]] | None
 Metadata = Mapping[str, str] | Sequence[Mapping[str, str]] | None
 Answer = TypeVar("Answer")
+
+
+class Asked(TypedDict, total=False):
+    """How many `passages` each result lists; the field to `sort` the relevant results by, with
+    any `:asc` or `:desc`; and the id of a document to find others `like`, in place of a query."""
+
+    passages: int
+    sort: str | None
+    like: str | None
 
 
 class OpenRelease:
@@ -45,11 +65,35 @@ class OpenRelease:
     def reference(self) -> Reference:
         return self.release.reference()
 
-    def search(self, text: str, k: int = 10, filters: FilterValues = None) -> list[Result]:
-        return self.searcher.search(*self.request(text, k, filters))
+    def search(
+        self, text: str = "", k: int = 10, filters: FilterValues = None, **options: Unpack[Asked]
+    ) -> list[Result]:
+        checked = self.options(**options)
+        return self.searcher.search(*self.request(text, k, filters, checked), checked)
 
-    def explain(self, text: str, k: int = 10, filters: FilterValues = None) -> list[Explanation]:
-        return self.searcher.explain(*self.request(text, k, filters))
+    def explain(
+        self, text: str = "", k: int = 10, filters: FilterValues = None, **options: Unpack[Asked]
+    ) -> list[Explanation]:
+        checked = self.options(**options)
+        return self.searcher.explain(*self.request(text, k, filters, checked), checked)
+
+    def counts(
+        self,
+        text: str = "",
+        filters: FilterValues = None,
+        *,
+        fields: Sequence[str] | None = None,
+        like: str | None = None,
+    ) -> Counts:
+        options = self.options(like=like)
+        text, _, wanted = self.request(text, 1, filters, options)
+        names = [field_named(name, self.searcher.index) for name in fields] if fields else None
+        return self.searcher.counts(text, wanted, names, options.like)
+
+    def document(self, key: str) -> Document:
+        entry = self._entry(key)
+        corpus = self.release.folder / str(self.release.index) / CORPUS_FILE
+        return replace(find_record(corpus, Document, entry.id), theme=entry.theme)
 
     def classify(self, texts: str | Sequence[str], metadata: Metadata = None) -> list[Prediction]:
         if self.classifier is None:
@@ -66,39 +110,36 @@ class OpenRelease:
         given = [{clean(name): clean(str(value)) for name, value in x.items()} for x in rows]
         return self.classifier.classify(cleaned, given)
 
-    def request(self, text: str, k: int, filters: FilterValues) -> tuple[str, int, Filters]:
+    def request(
+        self, text: str, k: int, filters: FilterValues, options: Options = PLAIN
+    ) -> tuple[str, int, Filters]:
         """The arguments as the searcher takes them, if they are valid."""
         if len(text) > MAX_QUERY_CHARACTERS:
             raise QueryError(f"A query holds at most {MAX_QUERY_CHARACTERS:,} characters.")
-        if not text.strip():
+        if options.like is not None and text.strip():
+            raise QueryError("Give either a query, or a document to be like.")
+        if options.like is None and not text.strip():
             raise QueryError("The query is empty.")
         if not 1 <= k <= MAX_RESULTS:
             raise QueryError(f"k is {k}; it must be from 1 to {MAX_RESULTS:,}.")
-        fields = self.searcher.index.store.fields
-        wanted: dict[str, list[str]] = {}
-        for name, values in (filters or {}).items():
-            field = clean(name).casefold()
-            listed = values if isinstance(values, list | tuple | set) else [values]
-            texts = [clean(str(value)) for value in listed]
-            if field == "date" and any(".." in text for text in texts):
-                ranges = (text if ".." in text else f"{text}..{text}" for text in texts)
-                field, texts = DATE_RANGES, [x for each in ranges for x in range_prefixes(each)]
-            if field not in fields:
-                known = ", ".join(sorted(fields - {DATE_RANGES}))
-                raise QueryError(f"No document has the field {name!r}. Filter on: {known}.")
-            wanted.setdefault(field, []).extend(texts)
-        return clean(text), k, wanted
+        return clean(text), k, store_filters(filters, self.searcher.index)
 
+    def options(
+        self, passages: int = 0, sort: str | None = None, like: str | None = None
+    ) -> Options:
+        """These arguments as the searcher takes them, if they are valid."""
+        if not 0 <= passages <= MAX_PASSAGES:
+            raise QueryError(f"passages is {passages}; it must be from 0 to {MAX_PASSAGES}.")
+        order = None if sort is None else order_named(sort, self.searcher.index)
+        return Options(passages, order, None if like is None else self._entry(like).id)
 
-def parse_filters(conditions: Sequence[str]) -> dict[str, list[str]]:
-    """From texts of the form FIELD=VALUE."""
-    filters: dict[str, list[str]] = {}
-    for condition in conditions:
-        name, equals, value = condition.partition("=")
-        if not equals:
-            raise QueryError(f"Write FIELD=VALUE, not {condition!r}.")
-        filters.setdefault(name, []).append(value)
-    return filters
+    def _entry(self, key: str) -> Entry:
+        """Ids keep the form in which they were written, so an accent may be composed or not."""
+        forms = [key.encode(errors="replace").decode(), clean(key)]
+        for form in (*forms, unicodedata.normalize("NFD", forms[1])):
+            for entry in self.searcher.index.local.whole_entries([form]):
+                return entry
+        raise UnknownDocumentError(f"There is no document {clean(key)[:200]!r}.")
 
 
 class LiveRelease:
@@ -127,19 +168,33 @@ class LiveRelease:
                 if self.current().release == opened.release:
                     raise
 
-    def search(self, text: str, k: int = 10, filters: FilterValues = None) -> list[Result]:
+    def search(
+        self, text: str = "", k: int = 10, filters: FilterValues = None, **options: Unpack[Asked]
+    ) -> list[Result]:
         """The best `k` documents. `filters` gives each field the value, or values, to match."""
-        return self.ask(lambda release: release.search(text, k, filters))
+        return self.ask(lambda release: release.search(text, k, filters, **options))
 
-    def explain(self, text: str, k: int = 10, filters: FilterValues = None) -> list[Explanation]:
+    def explain(
+        self, text: str = "", k: int = 10, filters: FilterValues = None, **options: Unpack[Asked]
+    ) -> list[Explanation]:
         """The results of `search`, each with the parts of its score."""
-        return self.ask(lambda release: release.explain(text, k, filters))
+        return self.ask(lambda release: release.explain(text, k, filters, **options))
+
+    def counts(
+        self,
+        text: str = "",
+        filters: FilterValues = None,
+        *,
+        fields: Sequence[str] | None = None,
+        like: str | None = None,
+    ) -> Counts:
+        """How many of the results that are not weak have each value of `fields`, or of any."""
+        return self.ask(lambda release: release.counts(text, filters, fields=fields, like=like))
+
+    def document(self, key: str) -> Document:
+        """The whole document with this id."""
+        return self.ask(lambda release: release.document(key))
 
     def classify(self, texts: str | Sequence[str], metadata: Metadata = None) -> list[Prediction]:
         """A prediction for each text, in order. `metadata` is one mapping, or one for each text."""
         return self.ask(lambda release: release.classify(texts, metadata))
-
-
-def clean(text: str) -> str:
-    """The form in which ingest stores text. A byte that was not text becomes a question mark."""
-    return unicodedata.normalize("NFC", text.strip()).encode(errors="replace").decode()

@@ -1,5 +1,6 @@
 """Loads a release's models and its index."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from fewrank.errors import ReleaseError
@@ -27,4 +28,7 @@ def searcher_of(release: Release, cache: Path | None = None) -> Searcher:
     bundle = bundle_of(release, cache)
     graded, lapsed = release.read_grades()
     index = Index.open(release.folder / release.index, host_of(release).open(release))
-    return bundle.searcher(index, lapsed).with_grades(graded)
+    searcher = replace(
+        bundle.searcher(index, lapsed), synonyms=release.synonyms(), folds_copies=True
+    )
+    return searcher.with_grades(graded)

@@ -11,19 +11,19 @@ from typing import TYPE_CHECKING, Any
 
 from fewrank.errors import ReleaseError
 from fewrank.releases.index.names import exact_up_to_in, index_name
-from fewrank.storage import digest, read_json
+from fewrank.storage import digest, read_json, read_records
 
 # These bring NumPy, which `fewrank status` can do without.
 if TYPE_CHECKING:
     from fewrank.evaluation.reference import Reference
-    from fewrank.records import GradedQuery
+    from fewrank.records import GradedQuery, Synonym
 
 FORMAT_VERSION = 1
 REFERENCE_FILE, REPORT_FILE = "reference.json", "report.html"
 MANIFEST_FILE = "release.json"
 CORPUS_FILE = "documents.jsonl"
 FILES_FILE = "files.json"
-GRADES_FILE = "grades.json"
+GRADES_FILE, SYNONYMS_FILE = "grades.json", "synonyms.jsonl"
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Release:
     """`index` names the index in use, and is None for a release that only classifies.
 
     `collection` names that index's copy on a Weaviate server, if it is searched there.
-    `grades` is the folder of the team's grades that it follows.
+    `grades` is the folder of the team's grades and synonyms that it follows.
     """
 
     folder: Path
@@ -82,6 +82,14 @@ class Release:
         self._verify_folder(self.grades, contents=False)
         saved = read_json(self.grades / GRADES_FILE)
         return [GradedQuery(**query) for query in saved["queries"]], saved["lapsed"]
+
+    def synonyms(self) -> list[Synonym]:
+        """Damaged ones count as none, as grades do."""
+        from fewrank.records import Synonym
+
+        if (folder := self.undamaged_grades()) and (folder / SYNONYMS_FILE).exists():
+            return read_records(folder / SYNONYMS_FILE, Synonym)
+        return []
 
     def standing_grades(self) -> list[GradedQuery]:
         """Damaged grades count as none, so that a refresh can replace them."""

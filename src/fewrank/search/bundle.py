@@ -53,7 +53,8 @@ class Bundle:
         """The default recipe, with no learned ranker."""
         reranker = Reranker(self.reranker, self.cache) if has_model(self.reranker) else None
         encoder = Encoder(self.encoder, self.cache, self.whitening)
-        return Searcher(encoder, Analyzer(self.language), index, Recipe(), reranker)
+        analyzer = Analyzer(self.language, before_layout_3=index.stored_words is None)
+        return Searcher(encoder, analyzer, index, Recipe(), reranker)
 
     def searcher(self, index: Index, lapsed: Mapping[str, Sequence[str]] | None = None) -> Searcher:
         """`lapsed` lists, by query key, the documents whose judgments no longer count."""

@@ -1,11 +1,12 @@
 """The documents that one query considers, with their vector and keyword scores fused."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from fewrank.records import Floats, Passage, Rows
+from fewrank.search.queries.syntax import Operators
 from fewrank.search.term_counts import TermCounts, TermStatistics
 from fewrank.stores.base import Entry, Terms
 
@@ -14,11 +15,19 @@ _USUAL_RANK = 10
 
 @dataclass(frozen=True)
 class EncodedQuery:
-    """A query as the searcher reads it."""
+    """A query as the searcher reads it. `text` is what was `asked`, corrected and with synonyms.
+
+    A document may hold the terms of any one of the `wordings`. There are none if passing the
+    `operators` is all that the query asks.
+    """
 
     text: str
     vector: Floats
     terms: Terms
+    asked: str = ""
+    operators: Operators = field(default_factory=Operators)
+    corrections: dict[str, str] = field(default_factory=dict)
+    wordings: list[Terms] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -54,13 +63,7 @@ def fuse(
     """
     sizes = np.array([len(entry.passages) for entry in entries])
     starts, owners = sizes.cumsum() - sizes, np.arange(len(entries)).repeat(sizes)
-    # Summed row by row, since a matrix product rounds differently from one row to the next.
-    cosines = (np.concatenate([entry.vectors for entry in entries]) * question.vector).sum(axis=1)
-    counted = TermCounts.of([terms for entry in entries for terms in entry.terms]).only(
-        question.terms
-    )
-    terms, repeats = np.unique(question.terms, return_counts=True)
-    matches = counted.total(statistics.bm25(counted) * repeats[terms.searchsorted(counted.terms)])
+    cosines, matches = passage_scores(entries, question, statistics)
     cosine, bm25 = np.maximum.reduceat(cosines, starts), np.maximum.reduceat(matches, starts)
 
     usual_match = np.sort(bm25)[-_USUAL_RANK:][0]
@@ -79,3 +82,17 @@ def fuse(
     return Candidates(
         [entries[row] for row in order], best[order], cosine[order], bm25[order], fused[order]
     )
+
+
+def passage_scores(
+    entries: Sequence[Entry], question: EncodedQuery, statistics: TermStatistics
+) -> tuple[Floats, Floats]:
+    """The cosine and the BM25 score of each of the entries' passages."""
+    # Summed row by row, since a matrix product rounds differently from one row to the next.
+    cosines = (np.concatenate([entry.vectors for entry in entries]) * question.vector).sum(axis=1)
+    counted = TermCounts.of([terms for entry in entries for terms in entry.terms]).only(
+        question.terms
+    )
+    terms, repeats = np.unique(question.terms, return_counts=True)
+    matches = counted.total(statistics.bm25(counted) * repeats[terms.searchsorted(counted.terms)])
+    return cosines, matches

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from tqdm import tqdm
@@ -11,7 +12,9 @@ from fewrank.models.transformer import Encoder
 from fewrank.records import Document
 from fewrank.search.analysis import Analyzer
 from fewrank.search.passages import split_passages
+from fewrank.search.results.baseline import Baseline
 from fewrank.search.term_counts import TermCounts, TermStatistics
+from fewrank.search.word_index import WORDS_FILE, WordIndex, WordIndexWriter
 from fewrank.storage import weighed_batches
 from fewrank.stores.base import Entry, Store
 from fewrank.stores.embedded import EmbeddedStore
@@ -23,13 +26,36 @@ _STATISTICS_FILE = "statistics.npz"
 
 @dataclass(frozen=True)
 class Index:
+    """`store` is searched. `local` is the folder's own store, of which any other is a copy.
+
+    The last two are None for an index from before layout 3.
+    """
+
     store: Store
     statistics: TermStatistics
+    local: EmbeddedStore
+    stored_words: WordIndex | None
+    baseline: Baseline | None
 
     @classmethod
     def open(cls, folder: Path, store: Store | None = None) -> "Index":
         """A `store` is searched in place of the folder's own."""
-        return cls(store or EmbeddedStore(folder), load_statistics(folder))
+        local = EmbeddedStore(folder)
+        words = WordIndex.open(folder) if has_word_index(folder) else None
+        return cls(store or local, load_statistics(folder), local, words, Baseline.load(folder))
+
+    @cached_property
+    def words(self) -> WordIndex:
+        """Where none is stored, a temporary one is made from the passages."""
+        return self.stored_words or WordIndex.temporary(
+            Document(each.id, "\n".join(x.text for x in each.passages), each.metadata)
+            for each in self.local.whole_entries()
+        )
+
+
+def has_word_index(folder: Path) -> bool:
+    """An index from before layout 3 has none, no pages, and the terms of the earlier analysis."""
+    return (folder / WORDS_FILE).exists()
 
 
 def load_statistics(folder: Path) -> TermStatistics:
@@ -55,7 +81,8 @@ class Indexer:
         """Add `documents` to any index that is in `folder`, after deleting the ids `without`."""
         exists = (folder / _STATISTICS_FILE).exists()
         statistics = load_statistics(folder) if exists else TermStatistics.empty()
-        writer = StoreWriter(folder)
+        writer, words = StoreWriter(folder), WordIndexWriter(folder / WORDS_FILE)
+        words.delete(without)
         if without and (gone := writer.delete(without)):
             statistics = statistics.including(TermCounts.of(gone), -1)
         shown = tqdm(documents, "Indexing", unit=" documents", disable=None)
@@ -67,7 +94,10 @@ class Indexer:
                 TermCounts.of([x for each in entries for x in each.terms])
             )
             writer.add(entries)
+            words.add(shard)
         writer.finish(self.exact_up_to)
+        words.finish().close()
+        Baseline.measure(self.encoder, EmbeddedStore(folder)).save(folder)
         statistics.save(folder / _STATISTICS_FILE)
         return Index.open(folder)
 

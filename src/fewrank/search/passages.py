@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 
 from fewrank.models.tokenizer import ModelTokenizer
-from fewrank.records import Document, Passage
+from fewrank.records import PAGE_END, Document, Passage
 
 _SENTENCE_START = re.compile(r"[.!?;:]\s+|\n\s*|[。！？；]")  # noqa: RUF001
 _WORD_START = re.compile(r"\s+")
@@ -14,24 +14,36 @@ _SLACK = 4
 
 
 def split_passages(documents: Sequence[Document], tokenizer: ModelTokenizer) -> list[list[Passage]]:
-    """The passages of each document, in order. They overlap, and together cover the whole text."""
+    """The passages of each document, in order. Together they cover the whole text.
+
+    They overlap, but none runs from one page to the next.
+    """
     room = tokenizer.room("document") - _SLACK
     titles = [document.metadata.get("title", "") for document in documents]
     encoded_titles = tokenizer.bare(titles)
-    encoded_texts = tokenizer.bare([document.text for document in documents])
+    paged = [_pages(document.text) for document in documents]
+    encoded_pages = iter(tokenizer.bare([text for pages in paged for text in pages.values()]))
     passages = []
-    for document, title, title_tokens, text_tokens in zip(
-        documents, titles, encoded_titles, encoded_texts, strict=True
-    ):
+    for pages, title, title_tokens in zip(paged, titles, encoded_titles, strict=True):
         # A long title must not crowd out the text.
         heading_size = min(len(title_tokens), room // 3)
         heading = title[: title_tokens.offsets[heading_size - 1][1]] if heading_size else ""
-        starts = [start for start, _ in text_tokens.offsets]
-        slices = _slices(document.text, starts, room - heading_size)
-        passages.append(
-            [Passage(text, "" if text.startswith(heading) else heading) for text in slices]
-        )
+        own = list[Passage]()
+        for page, whole in pages.items():
+            starts = [start for start, _ in next(encoded_pages).offsets]
+            own += [
+                Passage(text, "" if text.startswith(heading) else heading, page)
+                for text in _slices(whole, starts, room - heading_size)
+            ]
+        passages.append(own)
     return passages
+
+
+def _pages(text: str) -> dict[int | None, str]:
+    """The text of each page that has any, by its number."""
+    if PAGE_END not in text or not text.strip():
+        return {None: text}
+    return {n: page.strip() for n, page in enumerate(text.split(PAGE_END), 1) if page.strip()}
 
 
 def _slices(text: str, starts: list[int], size: int) -> list[str]:

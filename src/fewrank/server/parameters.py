@@ -16,5 +16,5 @@ async def check_query_string(request: Request) -> None:
     for name in given:
         if not takes_some:
             raise HTTPException(422, f"{name}: unknown parameter")
-        if name != "filter" and len(given.getlist(name)) > 1:
+        if name not in ("filter", "field") and len(given.getlist(name)) > 1:
             raise HTTPException(422, f"{name}: given more than once")

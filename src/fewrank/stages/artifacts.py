@@ -28,6 +28,7 @@ class Artifacts:
         self.training_queries = data / "training_queries.jsonl"
         self.test_queries = data / "test_queries.jsonl"
         self.grades = data / "grades.jsonl"
+        self.synonyms = data / "synonyms.jsonl"
         self.language = data / "language.json"
         self.probe = data / "probe.json"
         self.labels_and_judgments = data / "teaching.json"

@@ -15,7 +15,7 @@ from fewrank.ingest.splits import query_hash, read_placed, record_placed
 from fewrank.ingest.unfinished import finished_files
 from fewrank.models.defaults import corpus_size
 from fewrank.params import Params
-from fewrank.records import Document, GradedQuery, Label, Query, Split
+from fewrank.records import Document, GradedQuery, Label, Query, Split, Synonym
 from fewrank.releases.registry import live_release, read_state
 from fewrank.releases.release import Release
 from fewrank.stages.artifacts import Artifacts
@@ -53,6 +53,7 @@ def run(artifacts: Artifacts, params: Params) -> None:
     record_placed(workspace.splits, dataset.sides)
     write_records(artifacts.documents, Document, dataset.documents)
     write_records(artifacts.grades, GradedQuery, dataset.graded)
+    write_records(artifacts.synonyms, Synonym, dataset.synonyms)
     for labels, queries, splits in (
         (artifacts.training_labels, artifacts.training_queries, ("train", "valid")),
         (artifacts.test_labels, artifacts.test_queries, ("test",)),

@@ -62,10 +62,10 @@ def _read(
     from fewrank.ingest.dataset import read_searched
     from fewrank.ingest.unfinished import finished_files
 
-    standing = live.standing_grades()
+    standing = live.standing_grades(), live.synonyms()
     with finished_files(workspace.raw):
         sources, collected = sources_digest(workspace, params), read_collected(workspace.collected)
-        documents, graded = read_searched(
+        documents, graded, synonyms = read_searched(
             workspace.raw, params, collected, served_documents(live), standing, notes
         )
     if not documents:
@@ -75,4 +75,4 @@ def _read(
     if corpus.index_name != live.index:
         gone = deletions(live, stream_records(corpus.documents, Document), params, allow_deletions)
         record_deletions(workspace, gone, notes)
-    return with_grades(corpus, graded, live, folder), sources
+    return with_grades(corpus, graded, synonyms, live, folder), sources

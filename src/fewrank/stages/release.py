@@ -11,7 +11,7 @@ from fewrank.evaluation.reference import Reference
 from fewrank.models.cache import drop_other_shards
 from fewrank.models.network import CARD_FILE, ModelCard
 from fewrank.params import Params
-from fewrank.records import Document, GradedQuery, Label, Query
+from fewrank.records import Document, GradedQuery, Label, Query, Synonym
 from fewrank.releases.gate.comparing import TestData
 from fewrank.releases.gate.deciding import Verdict, decide
 from fewrank.releases.gate.rule import SEARCH, THEMES
@@ -97,7 +97,8 @@ def _gate(
     if corpus := candidate.corpus:
         live = live_release(workspace, state)
         graded = read_records(artifacts.grades, GradedQuery)
-        candidate = replace(candidate, corpus=with_grades(corpus, graded, live, scratch))
+        synonyms = read_records(artifacts.synonyms, Synonym)
+        candidate = replace(candidate, corpus=with_grades(corpus, graded, synonyms, live, scratch))
     tests = TestData(
         read_records(artifacts.test_queries, Query), read_records(artifacts.test_labels, Label)
     )

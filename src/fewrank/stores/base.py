@@ -11,15 +11,21 @@ from numpy.typing import NDArray
 
 from fewrank.records import Floats, Passage
 from fewrank.stores.dates import DATE_RANGES, date_prefixes
+from fewrank.stores.values import matching_values
 
 NEAREST_PASSAGES = 3
 """A found document brings this many of its passages that are nearest to the query."""
 
 Hit = TypeVar("Hit")
+Owner = TypeVar("Owner")
 Terms: TypeAlias = NDArray[np.uint32]
 """The hashes of a text's keyword terms, in reading order."""
 Filters: TypeAlias = Mapping[str, Sequence[str]]
 """A document must hold, in every field, one of the values listed."""
+WITHOUT = " without"
+"""In filters, lists the ids that must not be found. No field's name has such a space."""
+FEW_IDS = 1000
+"""A longer list of ids is quicker to check against what a search finds than to search within."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,11 +40,26 @@ class Entry:
     vectors: Floats
 
     def filter_values(self) -> list[tuple[str, str]]:
-        """What filters match, by field name in lower case. Metadata named `theme` comes first."""
-        values = {"theme": self.theme} if self.theme else {}
-        values |= {name.casefold(): value for name, value in self.metadata.items()}
-        ranges = [(DATE_RANGES, prefix) for prefix in date_prefixes(values.get("date", ""))]
-        return [*(values | {"id": self.id}).items(), *ranges]
+        """What filters match, each with the name of its field."""
+        cells = fields_of(self.id, self.theme, self.metadata)
+        ranges = [(DATE_RANGES, prefix) for prefix in date_prefixes(cells.get("date", ""))]
+        parts = ((name, x) for name, cell in cells.items() for x in matching_values(name, cell))
+        return list(dict.fromkeys([*cells.items(), *parts, *ranges]))
+
+
+def fields_of(key: str, theme: str | None, metadata: Mapping[str, str]) -> dict[str, str]:
+    """A document's cells by field name in lower case. Metadata named `theme` comes first."""
+    cells = {"theme": theme} if theme else {}
+    return cells | {name.casefold(): value for name, value in metadata.items()} | {"id": key}
+
+
+def without_long_lists(filters: Filters) -> Filters:
+    """The filters that a store's own search applies. It checks the others afterwards."""
+    return {
+        name: values
+        for name, values in filters.items()
+        if name != WITHOUT and (name != "id" or len(values) <= FEW_IDS)
+    }
 
 
 def filter_key(name: str, value: str) -> str:
@@ -52,17 +73,21 @@ def term_words(terms: Terms) -> str:
 
 
 def one_per_document(
-    best_passages: Callable[[int], Sequence[Hit]], owner: Callable[[Hit], object], k: int
+    best_passages: Callable[[int], Sequence[Hit]],
+    owner: Callable[[Hit], Owner],
+    k: int,
+    passes: Callable[[Owner], bool] = lambda _: True,
 ) -> list[Hit]:
-    """The best passage of `k` documents, going deeper where long documents fill the list."""
+    """The best passage of `k` documents that pass, going deeper where others fill the list."""
     depth = 2 * k
     while True:
         hits = best_passages(depth)
-        firsts: dict[object, Hit] = {}
+        firsts: dict[Owner, Hit] = {}
         for hit in hits:
             firsts.setdefault(owner(hit), hit)
-        if len(firsts) >= k or len(hits) < depth:
-            return list(firsts.values())[:k]
+        passing = [hit for key, hit in firsts.items() if passes(key)]
+        if len(passing) >= k or len(hits) < depth:
+            return passing[:k]
         depth *= 4
 
 

@@ -14,11 +14,13 @@ from numpy.typing import NDArray
 from fewrank.records import Floats, Passage, Rows
 from fewrank.stores.base import (
     NEAREST_PASSAGES,
+    WITHOUT,
     Entry,
     Filters,
     Terms,
     filter_key,
     one_per_document,
+    without_long_lists,
 )
 from fewrank.stores.embedded_writer import (
     DELETED_FILE,
@@ -55,20 +57,32 @@ class EmbeddedStore:
         self, vector: Floats | None, terms: Terms | None, k: int, filters: Filters
     ) -> list[Entry]:
         rows: list[int] = []
+        passing = self._passing(filters)
         if vector is not None:
-            passing = self._passing(filters)
             allowed = self._kept_rows if passing is None else passing.repeat(np.diff(self._starts))
             rows += self._one_per_document(lambda n: self._vectors.nearest(vector, n, allowed), k)
         if terms is not None:
-            query = self._term_query(terms, filters)
-            rows += self._one_per_document(lambda n: self._matching(query, n), k)
+            query = self._term_query(terms, without_long_lists(filters))
+            rows += self._one_per_document(lambda n: self._matching(query, n), k, passing)
         return self._read(np.array(rows, np.int64), vector)
 
     def fetch(self, ids: Sequence[str], vector: Floats, filters: Filters) -> list[Entry]:
-        found = self._select(f"SELECT number FROM documents WHERE id {IN_JSON_LIST}", ids)
-        passing = self._passing(filters)
-        numbers = [number for (number,) in found if passing is None or passing[number]]
-        return self._read(self._starts[numbers], vector)
+        return self._read(self._starts[self._numbers(ids, filters)], vector)
+
+    def passing(self, ids: Sequence[str], filters: Filters) -> list[str]:
+        """Those of the documents that exist and pass the filters."""
+        return self._ids(self._numbers(ids, filters))
+
+    def holding(self, terms: Terms) -> list[str]:
+        """The documents with any of these terms."""
+        rows = self._matching(self._term_query(terms, {}), len(self._vectors.rows))
+        return self._ids(np.unique(self._owners(rows)))
+
+    def some_vectors(self, count: int) -> Floats:
+        """Those of up to `count` passages, from all over the corpus."""
+        kept = self._kept_rows
+        rows = np.arange(len(self._vectors.rows)) if kept is None else np.flatnonzero(kept)
+        return self._vectors.rows[rows[:: len(rows) // count + 1]]
 
     def some_metadata(self, count: int) -> list[dict[str, str]]:
         select = "SELECT metadata FROM documents ORDER BY number DESC LIMIT ?"
@@ -84,16 +98,14 @@ class EmbeddedStore:
 
     def whole_entries(self, ids: Sequence[str] | None = None, skip: int = 0) -> Iterator[Entry]:
         """These documents, or all, with every passage, in the order in which they were written."""
-        numbers = np.flatnonzero(self._kept)
-        if ids is not None:
-            found = self._select(f"SELECT number FROM documents WHERE id {IN_JSON_LIST}", ids)
-            numbers = np.sort(np.array(found, np.int64).ravel())
+        numbers = np.flatnonzero(self._kept) if ids is None else self._numbers(ids, {})
         for start in range(skip, len(numbers), _READ_AT_ONCE):
             batch = numbers[start : start + _READ_AT_ONCE].tolist()
             yield from self._entries(
                 {n: set(range(*self._starts[n : n + 2].tolist())) for n in batch}
             )
-            self._vectors.release_pages()
+            if len(numbers) > _READ_AT_ONCE:
+                self._vectors.release_pages()
 
     def exact_cosines(self, vectors: Floats, k: int) -> Floats:
         """For each vector its `k` highest cosines to any passage, highest first."""
@@ -102,17 +114,33 @@ class EmbeddedStore:
     def _select(self, statement: str, values: Iterable[object]) -> list[Any]:
         return self._records.execute(statement, [json.dumps(list(values))]).fetchall()
 
+    def _numbers(self, ids: Sequence[str], filters: Filters) -> Rows:
+        [(found,)] = self._select(
+            f"SELECT json_group_array(number) FROM documents WHERE id {IN_JSON_LIST}", ids
+        )
+        numbers, passing = np.sort(np.array(json.loads(found), np.int64)), self._passing(filters)
+        return numbers if passing is None else numbers[passing[numbers]]
+
+    def _ids(self, numbers: Rows) -> list[str]:
+        select = f"SELECT id FROM documents WHERE number {IN_JSON_LIST} ORDER BY id"
+        return [key for (key,) in self._select(select, numbers.tolist())]
+
     def _passing(self, filters: Filters) -> NDArray[np.bool_] | None:
         """Which documents pass the filters; None where there are none."""
         if not filters:
             return None
-        passing = np.ones(len(self._starts) - 1, bool)
+        passing = self._kept.copy()
         for name, values in filters.items():
-            [(numbers,)] = self._select(
-                f"SELECT json_group_array(document) FROM filters WHERE key {IN_JSON_LIST}",
-                (filter_key(name, value) for value in values),
-            )
-            passing &= np.bincount(np.array(json.loads(numbers), int), minlength=len(passing)) > 0
+            if name in ("id", WITHOUT):
+                numbers = self._numbers(values, {})
+            else:
+                [(found,)] = self._select(
+                    f"SELECT json_group_array(document) FROM filters WHERE key {IN_JSON_LIST}",
+                    (filter_key(name, value) for value in values),
+                )
+                numbers = np.array(json.loads(found), np.int64)
+            listed = np.bincount(numbers, minlength=len(passing)) > 0
+            passing &= ~listed if name == WITHOUT else listed
         return passing
 
     def _term_query(self, terms: Terms, filters: Filters) -> tantivy.Query:
@@ -135,12 +163,17 @@ class EmbeddedStore:
     def _owners(self, rows: Rows) -> Rows:
         return self._starts.searchsorted(rows, side="right") - 1
 
-    def _one_per_document(self, best_passages: Callable[[int], Rows], k: int) -> list[int]:
+    def _one_per_document(
+        self, best_passages: Callable[[int], Rows], k: int, passing: NDArray[np.bool_] | None = None
+    ) -> list[int]:
         def hits(depth: int) -> list[tuple[int, int]]:
             rows = best_passages(depth)
             return list(zip(self._owners(rows).tolist(), rows.tolist(), strict=True))
 
-        return [row for _, row in one_per_document(hits, lambda hit: hit[0], k)]
+        def passes(number: int) -> bool:
+            return passing is None or bool(passing[number])
+
+        return [row for _, row in one_per_document(hits, lambda hit: hit[0], k, passes)]
 
     def _read(self, rows: Rows, vector: Floats | None) -> list[Entry]:
         """The documents of these passages, with them and with the passages nearest to `vector`."""
@@ -159,8 +192,9 @@ class EmbeddedStore:
     def _entries(self, chosen: dict[int, set[int]]) -> list[Entry]:
         """Each of these documents with these of its passages."""
         passages = {
-            number: (Passage(text, heading), np.frombuffer(terms, np.uint32))
-            for number, text, heading, terms in self._select(
+            number: (Passage(text, heading, *page), np.frombuffer(terms, np.uint32))
+            # A store from before layout 3 has no column for the page.
+            for number, text, heading, terms, *page in self._select(
                 f"SELECT * FROM passages WHERE number {IN_JSON_LIST}", set().union(*chosen.values())
             )
         }

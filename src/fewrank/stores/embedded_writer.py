@@ -30,7 +30,7 @@ CREATE TABLE IF NOT EXISTS documents (
     number INTEGER PRIMARY KEY, id TEXT UNIQUE, theme TEXT, metadata TEXT
 );
 CREATE TABLE IF NOT EXISTS passages (
-    number INTEGER PRIMARY KEY, text TEXT, heading TEXT, terms BLOB
+    number INTEGER PRIMARY KEY, text TEXT, heading TEXT, terms BLOB, page INTEGER
 );
 CREATE TABLE IF NOT EXISTS fields (name TEXT PRIMARY KEY);
 CREATE TABLE IF NOT EXISTS filters (
@@ -98,14 +98,14 @@ class StoreWriter:
             documents.append((number, entry.id, entry.theme, json.dumps(entry.metadata)))
             own = zip(entry.passages, entry.terms, strict=True)
             for row, (passage, terms) in enumerate(own, self._starts[-1]):
-                passages.append((row, passage.text, passage.heading, terms.tobytes()))
+                passages.append((row, passage.text, passage.heading, terms.tobytes(), passage.page))
                 indexed = tantivy.Document(terms=term_words(terms), filters=keys)
                 indexed.add_unsigned("number", row)
                 self._terms.add_document(indexed)
             self._starts.append(self._starts[-1] + len(entry.passages))
         insert = self._records.executemany
         insert("INSERT INTO documents VALUES (?, ?, ?, ?)", documents)
-        insert("INSERT INTO passages VALUES (?, ?, ?, ?)", passages)
+        insert("INSERT INTO passages VALUES (?, ?, ?, ?, ?)", passages)
         insert("INSERT INTO new_filters VALUES (?, ?)", filters)
         insert("INSERT OR IGNORE INTO fields VALUES (?)", [(name,) for name in sorted(fields)])
         with (self._folder / VECTORS_FILE).open("ab") as vectors:

@@ -1,12 +1,12 @@
 """Turns the exports of search engines and labelling tools into plain rows."""
 
-import ast
 import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
 from fewrank.ingest.formats.rows import Fault, Row, Source
+from fewrank.stores.values import list_in
 
 _PRODIGY_VERDICTS = ("accept", "reject", "ignore")
 _PRODIGY_FIELDS = ("answer", "accept", "options", "config")
@@ -87,13 +87,7 @@ def single_labels(rows: Iterator[Row], source: Source) -> Iterator[Row]:
 
 def _themes_in(cell: str) -> list[str] | None:
     """The themes in a cell, which may be a list as JSON or as Python prints it."""
-    text, value = cell.strip(), cell
-    if text[:1] + text[-1:] in ("[]", "{}"):
-        # NumPy prints no commas, and Python would join its strings.
-        for parse in (json.loads, lambda x: ast.literal_eval(x.replace("' '", "', '"))):
-            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                value = parse(text)
-                break
+    value = list_in(cell)
     listed: Any = value["choices"] if isinstance(value, dict) and "choices" in value else value
     themes = [*listed] if isinstance(listed, list | set) else [listed]
     return [str(x) for x in themes] if all(isinstance(x, str | int) for x in themes) else None

@@ -10,9 +10,10 @@ from typing import Any
 
 from fewrank.errors import StoreError
 from fewrank.releases.index.building import changed_ids
+from fewrank.releases.index.names import LAYOUT
 from fewrank.releases.registry import State
 from fewrank.releases.release import CORPUS_FILE, Release
-from fewrank.search.index import load_statistics
+from fewrank.search.index import has_word_index, load_statistics
 from fewrank.storage import read_json, read_json_or, write_json
 from fewrank.stores.base import Store
 from fewrank.stores.embedded import EmbeddedStore
@@ -30,7 +31,10 @@ class WeaviateHost:
     settings: Mapping[str, Any]
 
     def open(self, release: Release) -> Store:
-        return WeaviateStore(str(release.collection), EmbeddedStore(_index_of(release)).fields)
+        folder = _index_of(release)
+        return WeaviateStore(
+            str(release.collection), EmbeddedStore(folder).fields, has_word_index(folder)
+        )
 
     def publish(self, workspace: Workspace, release: Release, before: Release | None) -> Release:
         return _publish(workspace, release, before, self.settings) if release.index else release
@@ -64,6 +68,9 @@ def _publish(
     it can be. Otherwise a new one is filled, which nothing searches until it is recorded.
     """
     shape = {name: value for name, value in settings.items() if name != "alias"}
+    if has_word_index(_index_of(release)):
+        # Unchanged documents have other terms in another layout, so that takes a new collection.
+        shape["layout"] = LAYOUT
     if before and before.collection and _update(workspace, release, before, shape):
         return replace(release, collection=before.collection)
     folder, passages = _index_of(release), _passages(release)

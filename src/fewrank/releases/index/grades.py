@@ -1,22 +1,26 @@
-"""Keeps the team's grades beside a release, where a refresh can change them with no training."""
+"""Keeps the team's grades and synonyms beside a release, where a refresh can change them."""
 
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
 
-from fewrank.records import Document, GradedQuery, query_key
+from fewrank.records import Document, GradedQuery, Synonym, query_key
 from fewrank.releases.index.names import grades_name
 from fewrank.releases.opening import searcher_of
-from fewrank.releases.release import FILES_FILE, GRADES_FILE, Corpus, Release
+from fewrank.releases.release import FILES_FILE, GRADES_FILE, SYNONYMS_FILE, Corpus, Release
 from fewrank.search.sketch import holds, sketch_of
-from fewrank.storage import digest, list_files, read_json, stream_records, write_json
+from fewrank.storage import digest, list_files, read_json, stream_records, write_json, write_records
 
 _SKETCHES_FILE = "sketches.json"
 
 
 def with_grades(
-    corpus: Corpus, queries: Sequence[GradedQuery], live: Release | None, scratch: Path
+    corpus: Corpus,
+    queries: Sequence[GradedQuery],
+    synonyms: Sequence[Synonym],
+    live: Release | None,
+    scratch: Path,
 ) -> Corpus:
     """With the grades that hold for it, saved under `scratch`: those whose passage is still there.
 
@@ -42,6 +46,8 @@ def with_grades(
     (folder := scratch / "grades").mkdir()
     write_json(folder / GRADES_FILE, {"queries": standing, "lapsed": lapsed})
     write_json(folder / _SKETCHES_FILE, dict(sorted(sketches.items())))
+    if synonyms:
+        write_records(folder / SYNONYMS_FILE, Synonym, synonyms)
     write_json(folder / FILES_FILE, list_files(folder))
     return replace(corpus, grades=folder.rename(scratch / grades_name(folder / FILES_FILE)))
 

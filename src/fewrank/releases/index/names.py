@@ -4,7 +4,7 @@ from pathlib import Path
 
 from fewrank.storage import digest
 
-LAYOUT = 2
+LAYOUT = 3
 """Raised when documents are indexed in another way, so that older indexes are built again."""
 
 

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import asdict
 from typing import Any
 from uuid import NAMESPACE_OID, UUID, uuid5
 
@@ -14,8 +15,9 @@ from fewrank.stores.base import Entry, filter_key, term_words
 
 _PASSAGES_PER_SHARD = 10_000_000
 _QUANTIZED_FROM = 1_000_000
-_TEXTS, _NUMBERS = ("document", "theme", "metadata", "text", "heading"), ("position", "passages")
-STORED = [*_TEXTS, *_NUMBERS, "terms"]
+_TEXTS = ("document", "theme", "metadata", "text", "heading")
+_NUMBERS = ("position", "passages", "page")
+STORED = (*_TEXTS, *_NUMBERS, "terms")
 
 
 def create_collection(
@@ -84,7 +86,7 @@ def objects_of(entry: Entry, revision: str) -> Iterator[DataObject[Any, None]]:
         "revision": revision,
     }
     for at, (passage, terms) in enumerate(zip(entry.passages, entry.terms, strict=True)):
-        own = {"position": at, "text": passage.text, "heading": passage.heading}
+        own = {"position": at} | asdict(passage)
         yield DataObject(
             shared | own | {"terms": term_words(terms)},
             passage_uuid(entry.id, at),

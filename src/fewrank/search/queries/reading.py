@@ -1,0 +1,112 @@
+"""Turns a query into what the searcher looks for, and into the documents that it may find."""
+
+from collections.abc import Sequence, Set
+from dataclasses import replace
+
+import numpy as np
+
+from fewrank.models.transformer import Encoder
+from fewrank.models.whitening import unit
+from fewrank.records import Synonym
+from fewrank.search.analysis import Analyzer, joined_words, written_words
+from fewrank.search.candidates import EncodedQuery
+from fewrank.search.index import Index
+from fewrank.search.queries.spelling import Speller, corrected
+from fewrank.search.queries.synonyms import Synonyms
+from fewrank.search.queries.syntax import Operators, ParsedQuery, parse, phrase_of
+from fewrank.stores.base import WITHOUT, Filters, Terms
+
+# With this many other words, a query is a sentence, whose quotes may be no more than punctuation.
+_SENTENCE_WORDS = 5
+_TELLING_TERMS = 25
+
+
+class QueryReader:
+    def __init__(
+        self, encoder: Encoder, analyzer: Analyzer, index: Index, synonyms: Sequence[Synonym]
+    ) -> None:
+        self._encoder, self._analyzer, self._index = encoder, analyzer, index
+        self._synonyms = Synonyms(synonyms, analyzer) if synonyms else None
+        # An index with no stored words would take too long to list them for a plain query.
+        self._speller = index.stored_words and Speller(index.stored_words, self.is_word)
+
+    def is_word(self, word: str) -> bool:
+        """Whether the documents or the synonyms hold it, or the encoder knows it whole."""
+        if self._known(self._analyzer.hashes(word)):
+            return True
+        if self._synonyms and word.casefold() in self._synonyms.words:
+            return True
+        return any(len(x) == 1 for x in self._encoder.tokenizer.bare([word, f" {word}"]))
+
+    def searched(self, parsed: ParsedQuery) -> tuple[str, dict[str, str], list[tuple[str, str]]]:
+        """The text to search for, its corrections, and the words that have a synonym with it."""
+        corrections = {}
+        if self._speller and not self._known(self._analyzer.hashes(parsed.unquoted)):
+            corrections = self._speller.corrections(parsed.unquoted)
+        pieces = [
+            (text if quoted or not corrections else corrected(text, corrections), quoted)
+            for text, quoted in parsed.pieces
+        ]
+        unquoted = replace(parsed, pieces=pieces).unquoted
+        synonyms = list(self._synonyms.replacements(unquoted)) if self._synonyms else []
+        return "".join(text for text, _ in pieces), corrections, synonyms
+
+    def read(self, asked: str) -> EncodedQuery:
+        parsed, hashes = parse(asked), self._analyzer.hashes
+        text, corrections, synonyms = self.searched(parsed)
+        own = hashes(text)
+        wordings = [own, *(_replaced(own, hashes(old), hashes(new)) for old, new in synonyms)]
+        text = " ".join([text, *dict.fromkeys(new for _, new in synonyms)])
+        joined = [hashes(word) for word in joined_words(text)]
+        terms = np.concatenate([hashes(text) if synonyms else own, *filter(self._known, joined)])
+        operators = parsed.operators
+        if operators.required and not self._analyzer.terms(parsed.unquoted):
+            wordings = []
+        elif not len(terms) and (phrase := phrase_of(text)) and self._index.words.holding(phrase):
+            # Keyword search cannot find a query of stop words alone, such as The Who.
+            operators, wordings = replace(operators, required=frozenset([phrase])), []
+        elif not text.strip():
+            wordings = []
+        is_sentence = operators.required and len(written_words(parsed.unquoted)) >= _SENTENCE_WORDS
+        if is_sentence and (unmet := self._in_no_document(parsed)):
+            corrections |= {quoted: quoted[1:-1] for quoted in unmet}
+            met = operators.required.difference(map(phrase_of, unmet))
+            operators = replace(operators, required=met)
+        vector = self._encoder.encode([text], "query")[0]
+        return EncodedQuery(text, vector, terms, asked, operators, corrections, wordings)
+
+    def like(self, key: str) -> EncodedQuery:
+        """A document as a query: its passages' mean vector, and its most telling terms."""
+        [entry], statistics = self._index.local.whole_entries([key]), self._index.statistics
+        terms, counts = np.unique(np.concatenate(entry.terms), return_counts=True)
+        # A term that no other document holds finds nothing.
+        elsewhere = statistics.frequency(terms) > np.minimum(counts, len(entry.passages))
+        weights = (np.log1p(counts) * statistics.rarity(terms))[elsewhere]
+        telling = terms[elsewhere][np.argsort(-weights, kind="stable")[:_TELLING_TERMS]]
+        vector = unit(entry.vectors.mean(axis=0, keepdims=True))[0]
+        return EncodedQuery("", vector, telling, wordings=[telling])
+
+    def narrowed(self, filters: Filters, operators: Operators, spared: Set[str]) -> Filters:
+        """With the operators as filters on ids, which hold for all but the `spared` documents."""
+        if operators == Operators():
+            return filters
+        narrow, excluded = dict(filters), set[str]()
+        if operators.required:
+            holding = set.intersection(*map(self._index.words.holding, operators.required)) | spared
+            narrow["id"] = list(holding.intersection(filters.get("id", holding)))
+        for phrase in operators.excluded_phrases:
+            excluded |= self._index.words.holding(phrase)
+        for word in operators.excluded_words:
+            excluded.update(self._index.local.holding(self._analyzer.hashes(word)))
+        return narrow | {WITHOUT: [*filters.get(WITHOUT, ()), *(excluded - spared)]}
+
+    def _in_no_document(self, parsed: ParsedQuery) -> list[str]:
+        quoted = (text for text, is_quoted in parsed.pieces if is_quoted)
+        return [text for text in quoted if not self._index.words.holding(phrase_of(text))]
+
+    def _known(self, terms: Terms) -> bool:
+        return bool(self._index.statistics.frequency(terms).all())
+
+
+def _replaced(terms: Terms, old: Terms, new: Terms) -> Terms:
+    return np.concatenate([terms[~np.isin(terms, old)], new])

@@ -1,0 +1,65 @@
+"""Finds the word of the corpus that a misspelt one stands for."""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import regex
+
+from fewrank.search.analysis import UNSPACED, folded
+from fewrank.search.word_index import WordIndex
+
+# A word that touches a digit, or is part of an address or a path, is a reference.
+_PLAIN_WORD = regex.compile(
+    rf"(?V1)(?<![\d@_/\\]\S*|\w\.?)[[\p{{L}}\p{{M}}]--[{UNSPACED}]]{{4,40}}"
+    r"(?!\.?\w|\S*[\d@_/\\]|['\u2019]t)"
+)
+_ROMAN_NUMERAL = regex.compile(r"(?i)m{0,3}(c[md]|d?c{0,3})(x[cl]|l?x{0,3})(i[xv]|v?i{0,3})")
+_TWO_EDITS_FROM = 9
+# Each look-up compares a word with much of the vocabulary.
+_MOST_WORDS = 20
+
+
+class Speller:
+    """`is_word` says whether a spelling is that of a real word, and so no typo."""
+
+    def __init__(self, index: WordIndex, is_word: Callable[[str], bool]) -> None:
+        self._index, self._is_word = index, is_word
+        self._of_length = lru_cache(maxsize=None)(self._read)
+        self._nearest = lru_cache(maxsize=1 << 12)(self._find)
+
+    def corrections(self, text: str) -> dict[str, str]:
+        """By word as it was typed. One in capitals among others that are not is an acronym."""
+        words = (x for x in _PLAIN_WORD.findall(text) if text.isupper() or x[1:] == x[1:].lower())
+        unknown = [x for x in dict.fromkeys(words) if not self._is_word(x)][:_MOST_WORDS]
+        typos = (word for word in unknown if not _ROMAN_NUMERAL.fullmatch(word))
+        meant = {word: self._nearest(folded(word.casefold())) for word in typos}
+        return {x: _cased_like(x, other) for x, other in meant.items() if other}
+
+    def _read(self, length: int) -> tuple[list[str], list[tuple[str, int]]]:
+        words = self._index.words_of_length(length)
+        return list(map(folded, words)), list(words.items())
+
+    def _find(self, typed: str) -> str | None:
+        """The fewest edits away, and among those the commonest."""
+        from rapidfuzz.distance import OSA
+        from rapidfuzz.process import extract
+
+        allowed, found = 1 + (len(typed) >= _TWO_EDITS_FROM), []
+        for length in range(len(typed) - allowed, len(typed) + allowed + 1):
+            plain, words = self._of_length(length)
+            near = extract(typed, plain, scorer=OSA.distance, score_cutoff=allowed, limit=None)
+            for other, edits, at in near:
+                # Another first letter is more often another word: typical and atypical.
+                edits += typed[0] != other[0] and typed[:2] != other[1::-1]
+                if edits <= allowed:
+                    found.append((edits, -words[at][1], words[at][0]))
+        return min(found)[2] if found else None
+
+
+def corrected(text: str, corrections: dict[str, str]) -> str:
+    mended: str = _PLAIN_WORD.sub(lambda word: corrections.get(word[0], word[0]), text)
+    return mended
+
+
+def _cased_like(typed: str, word: str) -> str:
+    return word.upper() if typed.isupper() else word.capitalize() if typed.istitle() else word

@@ -1,0 +1,32 @@
+"""Picks the passages that a result shows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fewrank.records import Excerpt, Result
+from fewrank.search.candidates import EncodedQuery, passage_scores
+from fewrank.search.queries.syntax import Phrase, phrase_of
+from fewrank.search.term_counts import TermStatistics
+from fewrank.stores.base import Entry
+
+
+def with_passages(
+    result: Result, entry: Entry, question: EncodedQuery, statistics: TermStatistics, count: int
+) -> Result:
+    """With the best `count` of all of its passages. Those with a required phrase come first."""
+    cosines, matches = passage_scores([entry], question, statistics)
+    scores = (cosines - cosines.min()) / max(np.ptp(cosines), 1e-6)
+    scores += matches / max(matches.max(), 1e-6)
+    excerpts = [Excerpt(passage.text, passage.page) for passage in entry.passages]
+    # The passage that the document was ranked by stays its best, unless it lacks a phrase.
+    ranked_by = [excerpt == Excerpt(result.text, result.page) for excerpt in excerpts]
+    held = [_phrases_in(excerpt.text, question.operators.required) for excerpt in excerpts]
+    order = np.lexsort((-scores, np.logical_not(ranked_by), np.negative(held)))
+    best = [excerpts[at] for at in order[: max(1, count)]]
+    return replace(result, text=best[0].text, page=best[0].page, passages=best[:count])
+
+
+def _phrases_in(text: str, phrases: frozenset[Phrase]) -> int:
+    words = f" {' '.join(phrase_of(text))} " if phrases else ""
+    return sum(f" {' '.join(phrase)} " in words for phrase in phrases)
