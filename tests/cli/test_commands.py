@@ -14,7 +14,10 @@ from fewrank.storage import read_json
 
 def test_the_command_and_python_give_the_same_results(trained):
     found = fewrank_json(trained, "search", "landlord kept the deposit", "-k", "3")
-    assert list(found[0]) == ["id", "score", "text", "theme", "metadata"]
+    assert list(found[0]) == [
+        *("id", "score", "text", "theme", "metadata"),
+        *("page", "weak", "copies", "passages", "corrections"),
+    ]
     assert "deposit" in found[0]["text"]
     live = open_workspace(trained.root)
     assert found == [asdict(each) for each in live.search("landlord kept the deposit", k=3)]

@@ -59,7 +59,7 @@ def test_the_reranker_orders_the_first_results(searcher, reranker):
     assert [found.id for found in after[10:]] == [found.id for found in before[10:]]
 
 
-@pytest.mark.parametrize("query", ["the", "?!", 'court:"High" AND (costs', "[SEP]"])
+@pytest.mark.parametrize("query", ["the", "?!", 'court:"High AND (costs', "[SEP]"])
 def test_any_text_is_a_query(searcher, query):
     assert len(searcher.search(query, 3)) == 3
 

@@ -38,8 +38,12 @@ _THOUSANDS = regex.compile(r"(?<=\d)[.,](?=\d{3}(?!\d))")
 _SEPARATOR = regex.compile(r"[.,/:\-]")
 # Normalising would make letters of the trade marks, and join them to their word.
 _UNSEEN = regex.compile(r"[™℠\u200b\u2060\ufeff]")
-_HYPHENATED = regex.compile(r"(?<!\w)(\w+)[\-\u2010](?:\n *)?(\w+)(?:[\-\u2010](\w+))?")
+# Nobody joins two long words, such as those of three-dimensional, unless a line's end split them.
+_HYPHENATED = regex.compile(
+    r"(?|\b(\w{1,3})[\-\u2010](\w+)|\b(\w++)[\-\u2010](?|(\d+|\w{1,2})\b|\r?\n *(\w+)))"
+)
 _LETTERS_OR_DIGITS = regex.compile(r"\d+|\D+")
+_ACRONYM_PLURAL = regex.compile(r"s\b(?<=[A-Z]{2}s)")
 _CAPITALS = regex.compile(r"\b\p{Lu}{2,3}\b(?<!\p{Lu}\W+\p{Lu}+)(?!\W+\p{Lu}{2})")
 # Only these scripts' marks are accents that people leave out; elsewhere a mark is a vowel.
 _ACCENT = regex.compile(r"(?<=[\p{Latin}\p{Greek}\p{Arabic}\p{Hebrew}])\p{Mn}+")
@@ -75,9 +79,10 @@ class Analyzer:
         if self._earlier:
             tokens = _EARLIER_TOKEN.findall(unicodedata.normalize("NFKC", text).casefold())
             return [term for token in tokens for term in self._expand(token, indexing)]
-        text = _normalized(text)
+        text = singular_acronyms(_normalized(text))
         lower = (text.translate(_TURKISH_CAPITALS) if self.language == "tr" else text).casefold()
-        tokens = _TOKEN.findall(lower) + (joined_words(lower) if indexing else [])
+        tokens = _TOKEN.findall(lower)
+        tokens += [word for word, _ in joined_words(lower)] if indexing else []
         terms = [term for token in tokens for term in self._expand(token, indexing)]
         capitals = (word for word in _CAPITALS.findall(text) if word not in _CONNECTORS)
         return terms + [word for word in capitals if not self._expand(word.casefold(), False)]
@@ -138,10 +143,16 @@ def phrase_starts(text: str, phrase: Sequence[str]) -> set[int]:
     return {start for at in firsts for start, _ in found[at : at + size]}
 
 
-def joined_words(text: str) -> list[str]:
-    """The hyphenated words without their hyphens, also those that are split at a line's end."""
+def joined_words(text: str) -> list[tuple[str, str]]:
+    """Each word that its hyphen may be left out of: written as one word, and as two."""
     found = _HYPHENATED.findall(text) if "-" in text or "\u2010" in text else []
-    return [word for word in map("".join, found) if not word.isdigit()]
+    return [("".join(x), " ".join(x)) for x in found if not "".join(x).isdigit()]
+
+
+def singular_acronyms(text: str) -> str:
+    """A stemmer does not know that NDAs is a plural."""
+    singular: str = _ACRONYM_PLURAL.sub("", text)
+    return singular
 
 
 @lru_cache(maxsize=1 << 18)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fewrank.records import Floats, Passage, Rows
 from fewrank.search.queries.syntax import Operators
@@ -11,6 +12,7 @@ from fewrank.search.term_counts import TermCounts, TermStatistics
 from fewrank.stores.base import Entry, Terms
 
 _USUAL_RANK = 10
+_FEW_HOLDERS = 3
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,16 @@ def fuse(
     return Candidates(
         [entries[row] for row in order], best[order], cosine[order], bm25[order], fused[order]
     )
+
+
+def sole_holders(candidates: Candidates, question: EncodedQuery) -> NDArray[np.bool_]:
+    """For a query of one rare word or reference, the few candidates that hold it."""
+    holds = np.zeros(len(candidates.entries), bool)
+    if len(question.text.split()) == 1:
+        for row in np.flatnonzero(candidates.bm25):
+            held = np.concatenate(candidates.entries[row].terms)
+            holds[row] = any(np.isin(x, held, kind="sort").all() for x in question.wordings)
+    return holds & (holds.sum() <= _FEW_HOLDERS)
 
 
 def passage_scores(

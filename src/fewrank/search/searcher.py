@@ -11,7 +11,7 @@ from fewrank.models.ranker import Ranker
 from fewrank.models.transformer import Encoder, Reranker
 from fewrank.records import Floats, GradedQuery, Query, Result, Rows, Run, Synonym
 from fewrank.search.analysis import Analyzer, phrase_starts
-from fewrank.search.candidates import Candidates, EncodedQuery, fuse
+from fewrank.search.candidates import Candidates, EncodedQuery, fuse, sole_holders
 from fewrank.search.grades import Grade, TeamGrades, lifts
 from fewrank.search.index import Index
 from fewrank.search.memory import Likeness, Memory
@@ -33,7 +33,7 @@ from fewrank.stores.base import WITHOUT, Entry, Filters
 
 POOL = 50
 """How many documents each of vectors, keywords and past judgments proposes."""
-_BEYOND, _GRADE = "beyond the shortlist", "the team's grade"
+_BEYOND, _EXACT, _GRADE = "beyond the shortlist", "exact match", "the team's grade"
 _ResultMaker = Callable[[Candidates, int, float], Result]
 
 
@@ -209,7 +209,9 @@ class Searcher:
 
     def _propose(self, question: EncodedQuery, k: int, filters: Filters) -> list[Entry]:
         weight = self.recipe.vector_weight
-        vector, terms = question.vector if weight > 0 else None, question.terms
+        # With operators and no terms, even keyword search needs some order for what passes.
+        by_vector = weight > 0 or not question.wordings
+        vector, terms = question.vector if by_vector else None, question.terms
         return self.index.store.search(vector, terms if weight < 1 else None, k, filters)
 
     def _fuse(self, entries: list[Entry], question: EncodedQuery) -> Candidates:
@@ -284,6 +286,8 @@ class Searcher:
                 passages = [candidates.passage(row).content for row in top]
                 logits = self.reranker.score(shortlist.question.text, passages)
                 parts = with_reranker(parts, top, logits, self.recipe.rerank_weight)
+        if self.ranker and (exact := sole_holders(candidates, shortlist.question)).any():
+            parts |= {_EXACT: exact * np.float32(np.ceil(np.ptp(total(parts))))}
         if grades:
             parts |= {_GRADE: lifts(total(parts), own)}
         scores, result = total(parts), self._result_maker(shortlist.question, grades)

@@ -62,7 +62,10 @@ class WordIndex:
 
     def holding(self, phrase: Sequence[str]) -> set[str]:
         """The documents whose text or title has these folded words, one after the other."""
-        return self._ids("SELECT rowid FROM phrases(?)", f'"{" ".join(phrase)}"')
+        return self._ids("SELECT rowid FROM phrases(?)", _quoted(phrase))
+
+    def has(self, phrase: Sequence[str]) -> bool:
+        return bool(self._run("SELECT 1 FROM phrases(?) LIMIT 1", [_quoted(phrase)]).fetchall())
 
     def has_numbers(self, field: str) -> bool:
         return bool(self._run("SELECT 1 FROM numbers WHERE field = ? LIMIT 1", [field]).fetchall())
@@ -148,6 +151,10 @@ class WordIndexWriter:
 
 def _connect(address: str) -> sqlite3.Connection:
     return sqlite3.connect(address, uri=True, check_same_thread=False, cached_statements=0)
+
+
+def _quoted(phrase: Sequence[str]) -> str:
+    return f'"{" ".join(phrase)}"'
 
 
 def _copy_key(text: str) -> bytes:

@@ -43,6 +43,8 @@ class Artifacts:
         self.theme_base = root / "themes" / "base"
         self.theme_encoder = root / "themes" / "encoder"
         self.theme_plan = root / "themes" / "plan.json"
+        self.unlabelled_untuned = root / "themes" / "unlabelled_untuned.npz"
+        self.unlabelled_tuned = root / "themes" / "unlabelled_tuned.npz"
         self.hallucinated = root / "hallucinated" / "vectors.npz"
         self.hallucinate_steps = root / "hallucinated" / "steps.json"
         self.classifier = root / "classifier" / "model"

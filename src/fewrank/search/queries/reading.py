@@ -28,7 +28,9 @@ class QueryReader:
         self._encoder, self._analyzer, self._index = encoder, analyzer, index
         self._synonyms = Synonyms(synonyms, analyzer) if synonyms else None
         # An index with no stored words would take too long to list them for a plain query.
-        self._speller = index.stored_words and Speller(index.stored_words, self.is_word)
+        self._speller = index.stored_words and Speller(
+            index.stored_words, analyzer.language, self.is_word
+        )
 
     def is_word(self, word: str) -> bool:
         """Whether the documents or the synonyms hold it, or the encoder knows it whole."""
@@ -36,7 +38,8 @@ class QueryReader:
             return True
         if self._synonyms and word.casefold() in self._synonyms.words:
             return True
-        return any(len(x) == 1 for x in self._encoder.tokenizer.bare([word, f" {word}"]))
+        forms = [word, f" {word}", f" {word.lower()}"]
+        return any(len(tokens) == 1 for tokens in self._encoder.tokenizer.bare(forms))
 
     def searched(self, parsed: ParsedQuery) -> tuple[str, dict[str, str], list[tuple[str, str]]]:
         """The text to search for, its corrections, and the words that have a synonym with it."""
@@ -57,12 +60,16 @@ class QueryReader:
         own = hashes(text)
         wordings = [own, *(_replaced(own, hashes(old), hashes(new)) for old, new in synonyms)]
         text = " ".join([text, *dict.fromkeys(new for _, new in synonyms)])
-        joined = [hashes(word) for word in joined_words(text)]
-        terms = np.concatenate([hashes(text) if synonyms else own, *filter(self._known, joined)])
+        terms = hashes(text) if synonyms else own
+        # E-mail also finds email.
+        for word, parts in joined_words(text):
+            if self._index.stored_words and self._index.stored_words.has(phrase_of(word)):
+                terms = np.concatenate([terms, hashes(word)])
+                wordings.append(_replaced(own, hashes(parts), hashes(word)))
         operators = parsed.operators
         if operators.required and not self._analyzer.terms(parsed.unquoted):
             wordings = []
-        elif not len(terms) and (phrase := phrase_of(text)) and self._index.words.holding(phrase):
+        elif not len(terms) and (phrase := phrase_of(text)) and self._index.words.has(phrase):
             # Keyword search cannot find a query of stop words alone, such as The Who.
             operators, wordings = replace(operators, required=frozenset([phrase])), []
         elif not text.strip():
@@ -102,7 +109,7 @@ class QueryReader:
 
     def _in_no_document(self, parsed: ParsedQuery) -> list[str]:
         quoted = (text for text, is_quoted in parsed.pieces if is_quoted)
-        return [text for text in quoted if not self._index.words.holding(phrase_of(text))]
+        return [text for text in quoted if not self._index.words.has(phrase_of(text))]
 
     def _known(self, terms: Terms) -> bool:
         return bool(self._index.statistics.frequency(terms).all())

@@ -1,7 +1,7 @@
 """Finds the word of the corpus that a misspelt one stands for."""
 
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Container
+from functools import cache, lru_cache
 
 import regex
 
@@ -22,8 +22,8 @@ _MOST_WORDS = 20
 class Speller:
     """`is_word` says whether a spelling is that of a real word, and so no typo."""
 
-    def __init__(self, index: WordIndex, is_word: Callable[[str], bool]) -> None:
-        self._index, self._is_word = index, is_word
+    def __init__(self, index: WordIndex, language: str, is_word: Callable[[str], bool]) -> None:
+        self._index, self._language, self._is_word = index, language, is_word
         self._of_length = lru_cache(maxsize=None)(self._read)
         self._nearest = lru_cache(maxsize=1 << 12)(self._find)
 
@@ -33,7 +33,12 @@ class Speller:
         unknown = [x for x in dict.fromkeys(words) if not self._is_word(x)][:_MOST_WORDS]
         typos = (word for word in unknown if not _ROMAN_NUMERAL.fullmatch(word))
         meant = {word: self._nearest(folded(word.casefold())) for word in typos}
-        return {x: _cased_like(x, other) for x, other in meant.items() if other}
+        return {
+            word: _cased_like(word, other)
+            for word, other in meant.items()
+            # Asked last, since a dictionary is slow to load.
+            if other and word.lower() not in _dictionary(self._language)
+        }
 
     def _read(self, length: int) -> tuple[list[str], list[tuple[str, int]]]:
         words = self._index.words_of_length(length)
@@ -59,6 +64,14 @@ class Speller:
 def corrected(text: str, corrections: dict[str, str]) -> str:
     mended: str = _PLAIN_WORD.sub(lambda word: corrections.get(word[0], word[0]), text)
     return mended
+
+
+@cache
+def _dictionary(language: str) -> Container[str]:
+    """Keeps fennel from being taken for funnel, in the languages that have one."""
+    from spellchecker import SpellChecker
+
+    return SpellChecker(language) if language in SpellChecker.languages() else ()
 
 
 def _cased_like(typed: str, word: str) -> str:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from fewrank.records import Synonym
-from fewrank.search.analysis import Analyzer, written_words
+from fewrank.search.analysis import Analyzer, singular_acronyms, written_words
 
 
 class Synonyms:
@@ -14,10 +14,10 @@ class Synonyms:
         self._analyzer = analyzer
         groups = defaultdict[tuple[str, ...], list[str]](list)
         for row in rows:
-            groups[self._key(row.term)] += [row.term, row.synonym]
+            groups[self._key(singular_acronyms(row.term))] += [row.term, row.synonym]
         self._others = defaultdict[tuple[str, ...], list[str]](list)
         for group in groups.values():
-            by_key = {self._key(text): text for text in group}
+            by_key = {self._key(singular_acronyms(text)): text for text in group}
             for key in by_key:
                 self._others[key] += [text for other, text in by_key.items() if other != key]
         self._longest = max(map(len, self._others), default=0)
@@ -25,6 +25,7 @@ class Synonyms:
 
     def replacements(self, text: str) -> Iterator[tuple[str, str]]:
         """The words of `text` that have a synonym, with each synonym. The longest match wins."""
+        text = singular_acronyms(text)
         words, key, start = written_words(text), self._key(text), 0
         while start < len(key):
             ends = range(min(len(key), start + self._longest), start, -1)

@@ -8,7 +8,7 @@ from fewrank.search.analysis import UNSPACED, folded, written_words
 
 # A mark that touches a word on its outer side is one for inches, or is in a name.
 _IN_WORD = rf"[\w--[{UNSPACED}]]"
-_QUOTED = rf'(?<!{_IN_WORD})["“„«](?P<quoted>[^"“”„«»]+)["”“»](?!{_IN_WORD})'
+_QUOTED = rf'(?<!{_IN_WORD})["“„«](?P<quoted>[^"“”„«»]*)["”“»](?!{_IN_WORD})'
 # Not a dash that a later one closes, as in Smith -v- Jones, nor the bullet of a pasted list.
 _WORD = r"(?<!\n\h*-)(?!(?<=\A-).*\n\h*-)(?![^\n\-]*\w-(?:\s(?!and|or)|$))(?P<word>\p{L}\S*)"
 _OPERATOR = regex.compile(rf"(?V1)(?P<minus>(?<!\S)-)?{_QUOTED}|(?P<minus>(?<!\S)-){_WORD}")
@@ -40,7 +40,7 @@ def parse(text: str) -> ParsedQuery:
     pieces, end = list[tuple[str, bool]](), 0
     required, phrases, words = list[Phrase](), list[Phrase](), list[str]()
     for match in _OPERATOR.finditer(text) if regex.search(r'["“„«\-]', text) else ():
-        if not (phrase := phrase_of(match["quoted"] or match["word"])):
+        if not (phrase := phrase_of(match["quoted"] or match["word"] or "")):
             continue
         pieces.append((text[end : match.start()], False))
         end = match.end()

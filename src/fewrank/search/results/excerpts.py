@@ -17,7 +17,8 @@ def with_passages(
     """With the best `count` of all of its passages. Those with a required phrase come first."""
     cosines, matches = passage_scores([entry], question, statistics)
     scores = (cosines - cosines.min()) / max(np.ptp(cosines), 1e-6)
-    scores += matches / max(matches.max(), 1e-6)
+    # The root favours any mention of the query over none, since one passage may have most.
+    scores += 2 * np.sqrt(matches / max(matches.max(), 1e-6))
     excerpts = [Excerpt(passage.text, passage.page) for passage in entry.passages]
     # The passage that the document was ranked by stays its best, unless it lacks a phrase.
     ranked_by = [excerpt == Excerpt(result.text, result.page) for excerpt in excerpts]
