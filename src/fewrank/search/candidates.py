@@ -93,7 +93,7 @@ def sole_holders(candidates: Candidates, question: EncodedQuery) -> NDArray[np.b
         for row in np.flatnonzero(candidates.bm25):
             held = np.concatenate(candidates.entries[row].terms)
             holds[row] = any(np.isin(x, held, kind="sort").all() for x in question.wordings)
-    return holds & (holds.sum() <= _FEW_HOLDERS)
+    return holds if holds.sum() <= _FEW_HOLDERS else np.zeros_like(holds)
 
 
 def passage_scores(

@@ -71,7 +71,8 @@ def _dictionary(language: str) -> Container[str]:
     """Keeps fennel from being taken for funnel, in the languages that have one."""
     from spellchecker import SpellChecker
 
-    return SpellChecker(language) if language in SpellChecker.languages() else ()
+    has_one = language in SpellChecker.languages()
+    return SpellChecker(language).word_frequency.dictionary if has_one else ()
 
 
 def _cased_like(typed: str, word: str) -> str:
