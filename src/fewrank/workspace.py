@@ -110,6 +110,11 @@ class Workspace:
         return Path(os.environ.get("FEWRANK_CACHE") or self.root / ".cache")
 
     @property
+    def extracted(self) -> Path:
+        """The text of the document files. Safe to delete, and never shared, since it is text."""
+        return self.root / ".cache" / "extracted"
+
+    @property
     def live_snapshot(self) -> Path:
         """The live release as DVC versions it, from which a fresh clone starts."""
         return self.artifacts / "live"

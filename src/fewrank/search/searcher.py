@@ -142,13 +142,21 @@ class Searcher:
         self, text: str, ids: Sequence[str], filters: Filters | None = None
     ) -> list[Result]:
         """Those of the documents that exist, each with its best passage for the query."""
-        question = self._reader.read(text)
-        entries = self.index.store.fetch(ids, question.vector, filters or {})
-        if not entries:
-            return []
-        found, result = self._fuse(entries, question), self._result_maker(question, {})
-        rows = range(len(entries))
-        return [self._shown(result(found, row, found.fused[row]), question, 0) for row in rows]
+        return self._looked_up(self._reader.read(text), ids, filters or {}, 0)
+
+    def as_of_now(
+        self, results: Sequence[Result], text: str, filters: Filters, options: Options
+    ) -> list[Result]:
+        """Another index's results in their order, without what was deleted or edited since."""
+        question = self._question(text, options.like)
+        filters = self._reader.narrowed(filters, question.operators, frozenset())
+        found = self._looked_up(question, [x.id for x in results], filters, options.passages)
+        today, passing = {x.id: x for x in found}, self.index.local.passing
+        return [
+            replace(today[x.id], score=x.score, weak=x.weak, copies=passing(x.copies, filters))
+            for x in results
+            if x.id in today
+        ]
 
     def marked(self, text: str, query: str) -> list[tuple[str, bool]]:
         """`text` in pieces, each with whether it is a word that `query` searches for."""
@@ -178,6 +186,19 @@ class Searcher:
     @cached_property
     def _baseline(self) -> Baseline:
         return self.index.baseline or Baseline.measure(self.encoder, self.index.local)
+
+    def _question(self, text: str, like: str | None) -> EncodedQuery:
+        return self._reader.read(text) if like is None else self._reader.like(like)
+
+    def _looked_up(
+        self, question: EncodedQuery, ids: Sequence[str], filters: Filters, passages: int
+    ) -> list[Result]:
+        entries = self.index.store.fetch(ids, question.vector, filters)
+        if not entries:
+            return []
+        found, result = self._fuse(entries, question), self._result_maker(question, {})
+        results = (result(found, row, found.fused[row]) for row in range(len(entries)))
+        return [self._shown(each, question, passages) for each in results]
 
     def _shortlist(
         self,
@@ -232,12 +253,10 @@ class Searcher:
     def _all(
         self, text: str, filters: Filters, like: str | None
     ) -> tuple[Iterator[Scored], Shortlist | None, Mapping[str, Grade]]:
-        if like is None:
-            steps, question = self, self._reader.read(text)
-        else:
+        steps, question = self, self._question(text, like)
+        if like is not None:
             # These steps learned from queries, and a document is none.
             steps = replace(self, reranker=None, ranker=None, memory=None, grades=None)
-            question = self._reader.like(like)
             copies = self.index.stored_words.copies(like) if self.index.stored_words else []
             filters = {**filters, WITHOUT: [like, *copies]}
         grades = steps.grades.of(text) if steps.grades else {}

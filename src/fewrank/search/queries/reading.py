@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fewrank.errors import UnknownDocumentError
 from fewrank.models.transformer import Encoder
 from fewrank.models.whitening import unit
 from fewrank.records import Synonym
@@ -84,7 +85,12 @@ class QueryReader:
 
     def like(self, key: str) -> EncodedQuery:
         """A document as a query: its passages' mean vector, and its most telling terms."""
-        [entry], statistics = self._index.local.whole_entries([key]), self._index.statistics
+        entry, statistics = (
+            next(self._index.local.whole_entries([key]), None),
+            self._index.statistics,
+        )
+        if entry is None:
+            raise UnknownDocumentError(f"This release has no document {key[:200]!r}.")
         terms, counts = np.unique(np.concatenate(entry.terms), return_counts=True)
         # A term that no other document holds finds nothing.
         elsewhere = statistics.frequency(terms) > np.minimum(counts, len(entry.passages))
