@@ -26,6 +26,7 @@ themes:
   pairs: oversampling # for the cosine loss: also undersampling, unique, or a number of iterations
   multi_label: auto
   metadata: auto # or a list of the columns to put before the text
+  unlabelled: auto # learn from the documents that have no label
 
 # Here and below, auto keeps a step only where validation shows a gain.
 hallucinate:
@@ -70,6 +71,14 @@ release:
 serve:
   log_queries: true # monitoring and the judging queue need the log
   keep_days: 90
+
+grading:
+  scale: null # 0 to 2, or as high as your judgments go; or your own, such as:
+  #   - {grade: 0, name: Not relevant, guidance: It does not help with the question.}
+  #   - {grade: 1, name: Background, guidance: It is worth reading.}
+  #   - {grade: 2, name: On point, guidance: You would cite it.}
+  daily_goal: 40 # grades, for each judge
+  second_opinions: 0.1 # the share of a judge's work that repeats a colleague's
 
 judge:
   model: null # a Hugging Face model, or a model at the endpoint; null leaves the judge off

@@ -2,7 +2,7 @@
 
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from ruamel.yaml import YAML
@@ -35,7 +35,9 @@ class Ingest(Section):
     max_deleted_share: Share = 0.1
     test_share: Share = 0.3
     day_first: Switch = "auto"
-    columns: dict[Literal["documents", "labels", "queries", "judgments"], dict[str, str]] = {}
+    columns: dict[
+        Literal["documents", "labels", "queries", "judgments", "synonyms"], dict[str, str]
+    ] = {}
 
 
 class Models(Section):
@@ -55,6 +57,7 @@ class Themes(Tuning):
     pairs: Positive | Literal["oversampling", "undersampling", "unique"] = "oversampling"
     multi_label: Switch = "auto"
     metadata: list[str] | Literal["auto"] = "auto"
+    unlabelled: Switch = "auto"
 
 
 class Hallucinate(Section):
@@ -103,6 +106,25 @@ class Release(Section):
 class Serve(Section):
     log_queries: bool = True
     keep_days: Positive = 90
+
+
+class Level(Section):
+    grade: Annotated[int, Field(ge=0, le=100)]
+    name: Annotated[str, Field(min_length=1)]
+    guidance: str = ""
+
+
+class Grading(Section):
+    scale: Annotated[list[Level], Field(min_length=2, max_length=10)] | None = None
+    daily_goal: Positive = 40
+    second_opinions: Share = 0.1
+
+    @model_validator(mode="after")
+    def _scale_rises_from_zero(self) -> Self:
+        grades = [level.grade for level in self.scale or ()]
+        if grades and grades != sorted({0, *grades}):
+            raise ValueError("the grades of the scale must rise from 0, with none given twice")
+        return self
 
 
 class UserDemo(Section):
@@ -157,9 +179,16 @@ class Params(Section):
     report: Report = Report()
     release: Release = Release()
     serve: Serve = Serve()
+    grading: Grading = Grading()
     judge: Judge = Judge()
     monitor: Monitor = Monitor()
     schedule: Schedule = Schedule()
+
+    @model_validator(mode="after")
+    def _scale_reaches_relevant_grade(self) -> Self:
+        if self.grading.scale and self.grading.scale[-1].grade < self.relevant_grade:
+            raise ValueError("no grade of grading.scale reaches relevant_grade")
+        return self
 
 
 def load_params(path: Path) -> Params:

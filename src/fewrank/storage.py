@@ -174,14 +174,19 @@ def list_files(folder: Path) -> dict[str, tuple[int, str]]:
     return {f.relative_to(folder).as_posix(): (f.stat().st_size, digest(f)) for f in files}
 
 
-def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
+def write_table(
+    path: Path,
+    columns: Sequence[str],
+    rows: Iterable[Mapping[str, object]],
+    encoding: str = "utf-8",
+) -> None:
     """Write a CSV file in which a spreadsheet finds no formula."""
 
     def inert(cell: object) -> object:
         return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
 
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("w", encoding="utf-8", newline="") as stream:
+    with path.open("w", encoding=encoding, newline="") as stream:
         csv.writer(stream).writerows([columns, *([inert(row[c]) for c in columns] for row in rows)])
 
 

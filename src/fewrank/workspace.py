@@ -60,6 +60,16 @@ class Workspace:
         return self.root / "data" / "splits.txt"
 
     @property
+    def queries_to_judge(self) -> Path:
+        """The team's own list, one query a line. Git versions it."""
+        return self.root / "data" / "queries_to_judge.txt"
+
+    @property
+    def access(self) -> Path:
+        """Who may use the server, with the hashes of their tokens."""
+        return self.root / "access.json"
+
+    @property
     def logs(self) -> Path:
         """Served queries, the model's grades and monitoring, none of which DVC touches."""
         return self.root / "logs"

@@ -12,6 +12,7 @@ from fewrank.evaluation.reference import Reference
 from fewrank.jobs.alarm import RETRAIN, respond, start_cool_down
 from fewrank.jobs.current_judgments import asked_queries
 from fewrank.jobs.monitor import monitor
+from fewrank.jobs.team import Team
 from fewrank.monitoring.drift import measure_drift
 from fewrank.params import Params, load_params
 from fewrank.pipeline.late_runs import is_still_needed
@@ -42,7 +43,8 @@ def test_queries_from_another_field_alarm_and_go_first_in_the_queue(workspace):
     log_queries(workspace, [*COOKING[:30], f"soup {HOSTILE}"])
     findings = monitor(workspace, Params())
     assert "query_likeness" in alarms(findings)
-    assert asked_queries(workspace, QueryLog(workspace.logs, 1))[0].text in findings.drifted_queries
+    asked = asked_queries(workspace, Team(workspace, Params()), QueryLog(workspace.logs, 1))
+    assert next(iter(asked.values())).text in findings.drifted_queries
     page = (workspace.logs / "monitor.html").read_text()
     assert "&lt;script&gt;alert" in page and "<script" not in page and "://" not in page
     assert list(workspace.logs.glob("evidently/*/snapshots/*.json"))

@@ -16,6 +16,7 @@ from fewrank.activity.queries import QueryLog
 from fewrank.params import Params
 from fewrank.records import Query
 from fewrank.releases.switching import roll_back
+from fewrank.server.access import Access
 from fewrank.server.guard import MAX_OPEN_REQUESTS, Guard
 from fewrank.stages.refresh import refresh
 from fewrank.storage import read_records
@@ -92,13 +93,14 @@ def test_a_bad_request_is_refused_with_its_cause(client, method, path, options, 
     assert "access-control-allow-origin" not in response.headers
 
 
-def test_past_the_bound_a_request_is_refused_at_once():
+def test_past_the_bound_a_request_is_refused_at_once(tmp_path):
     async def flood():
         async def slow(scope, receive, send):
             await finish.wait()
             await Response()(scope, receive, send)
 
-        finish, transport = asyncio.Event(), httpx.ASGITransport(Guard(slow, None))
+        finish, guard = asyncio.Event(), Guard(slow, Access(tmp_path / "access.json"))
+        transport = httpx.ASGITransport(guard)
         async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as client:
             sent = [asyncio.create_task(client.get("/")) for _ in range(MAX_OPEN_REQUESTS + 1)]
             refused = await asyncio.wait_for(sent[-1], 10)

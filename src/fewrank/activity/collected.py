@@ -1,124 +1,219 @@
 """Grades and themes given by people, in a file that is only ever appended to."""
 
-import json
 import os
+import threading
 import uuid
-from dataclasses import dataclass, field
+from bisect import insort
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 from filelock import lock_descriptor
 
-from fewrank.errors import DataError, QueryError
-from fewrank.records import MAX_GRADE, query_key
+from fewrank.activity.events import Answer, Event, read_events, whole_lines
+from fewrank.activity.votes import Votes, judge_key
+from fewrank.errors import QueryError
+from fewrank.records import query_key
 from fewrank.storage import merge_by_line, private_file
 
-_KINDS: tuple[dict[str, type], ...] = (
-    {"query": str, "document_id": str, "grade": int},
-    {"document_id": str, "label": str},
-    {"undo": str},
-)
+_TIME = attrgetter("at")
 
 
 @dataclass(frozen=True)
 class Collected:
-    """The grades and themes that were not undone. All but `themes` are by the query's key.
-    `sketches` identify the passages that were graded."""
+    """The grades and themes that stand. All but `themes` are by the query's key and the document.
+
+    `grades` are combined from the `votes`. `sketches` identify the passages that were graded.
+    """
 
     texts: dict[str, str] = field(default_factory=dict)
     grades: dict[str, dict[str, float]] = field(default_factory=dict)
     themes: dict[str, str] = field(default_factory=dict)
     sketches: dict[str, dict[str, str]] = field(default_factory=dict)
+    votes: dict[str, dict[str, Votes]] = field(default_factory=dict)
 
 
-def add_grade(path: Path, query: str, document: str, grade: int, sketch: str = "") -> str:
-    return _append(
-        path, {"query": query, "document_id": document, "grade": grade, "sketch": sketch}
-    )
+class History:
+    """A file's events. Each list is oldest first, whatever order a merge left the lines in.
+
+    `changes` has the query's key and the document of each grade and each undo of one, as they were
+    read, so that what is worked out from them can follow.
+    """
+
+    def __init__(self) -> None:
+        self.events: dict[str, Event] = {}
+        self.results: dict[str, dict[str, list[Event]]] = {}
+        self.labels: dict[str, list[Event]] = {}
+        self.judges: dict[str, list[Event]] = {}
+        self.changes: list[tuple[str, str]] = []
+        self.undone: set[str] = set()
+        self.latest = datetime.min.replace(tzinfo=UTC)
+
+    def add(self, event: Event) -> None:
+        self.latest = max(self.latest, event.at)
+        if event.undo:
+            self.undone.add(event.undo)
+            if (undone := self.events.get(event.undo)) and undone.query:
+                self.changes.append((_key(undone.query), undone.document_id))
+            return
+        self.events[event.id] = event
+        if event.grade is None:
+            own = self.labels.setdefault(event.document_id, [])
+        else:
+            self.changes.append((key := _key(event.query), event.document_id))
+            own = self.results.setdefault(key, {}).setdefault(event.document_id, [])
+        insort(own, event, key=_TIME)
+        insort(self.judges.setdefault(judge_key(event.judge), []), event, key=_TIME)
+
+    def standing(self, events: Iterable[Event]) -> Iterator[Event]:
+        return (event for event in events if event.id not in self.undone)
+
+    def answers(self, key: str, document: str) -> tuple[dict[str, Event], Event | None]:
+        """For one result: each judge's latest answer, and any grade that settles it."""
+        answers, settling = {}, None
+        for event in self.standing(self.results.get(key, {}).get(document, ())):
+            if event.settles:
+                settling = event if isinstance(event.grade, int) else None
+            else:
+                answers[judge_key(event.judge)] = event
+        return answers, settling
+
+    def votes(self, key: str, document: str) -> Votes:
+        answers, settling = self.answers(key, document)
+        return Votes({judge: _grade(x) for judge, x in answers.items()}, _grade(settling))
+
+    def theme(self, document: str) -> Event | None:
+        """The latest stands, since whoever gave it saw the one before."""
+        return next(self.standing(reversed(self.labels.get(document, ()))), None)
+
+    def collected(self) -> Collected:
+        found = Collected()
+        for key, documents in self.results.items():
+            for document, events in documents.items():
+                if not (standing := list(self.standing(events))):
+                    continue
+                votes = found.votes.setdefault(key, {})[document] = self.votes(key, document)
+                if (grade := votes.combined) is not None:
+                    graded = [event for event in standing if isinstance(event.grade, int)]
+                    found.texts.setdefault(key, graded[0].query)
+                    found.grades.setdefault(key, {})[document] = grade
+                    found.sketches.setdefault(key, {})[document] = graded[-1].sketch
+        found.themes.update({key: x.label for key in self.labels if (x := self.theme(key))})
+        return found
 
 
-def add_theme(path: Path, document: str, theme: str) -> str:
-    return _append(path, {"document_id": document, "label": theme})
+class CollectedFile:
+    """Keeps the file's history in memory, and parses only the lines that are new.
+
+    Threads can share it, and other processes can append to the file or replace it meanwhile.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._lock, self._history = path, threading.RLock(), History()
+        self._stamp: tuple[int, ...] = ()
+        self._length = self._checksum = 0
+
+    @contextmanager
+    def reading(self) -> Iterator[History]:
+        """The history as it is on disk now. No thread adds to it until the block ends."""
+        with self._lock:
+            self._catch_up()
+            yield self._history
+
+    def append(self, key: str | None = None, **facts: Any) -> str:
+        """Return the event's id once it is on disk. A file that cannot be read is left alone.
+
+        An event is written once, however often its `key` is sent.
+        """
+        merge_by_line(self._path)
+        with self._lock, private_file(self._path).open("r+b") as stream:
+            lock_descriptor(stream.fileno())
+            self._catch_up()
+            # A colleague's clock may run ahead, and a new answer must still follow theirs.
+            at = max(datetime.now(UTC), self._history.latest + timedelta(microseconds=1))
+            event = Event(key or uuid.uuid4().hex[:16], at, **facts)
+            if known := self._history.events.get(event.id):
+                if replace(known, at=at, sketch=event.sketch) != event:
+                    raise QueryError(f"{event.id} is the id of another event.")
+                # The writer may have stopped between writing and syncing.
+                os.fsync(stream.fileno())
+                return event.id
+            stream.seek(max(0, self._length - 1))
+            line = b"\n" * (self._length > 0 and stream.read(1) != b"\n") + event.line()
+            stream.truncate(self._length)
+            stream.write(line)
+            stream.flush()
+            os.fsync(stream.fileno())
+            self._history.add(event)
+            self._length, self._checksum = self._length + len(line), crc32(line, self._checksum)
+            self._stamp = _stamp(os.fstat(stream.fileno()))
+        return event.id
+
+    def _catch_up(self) -> None:
+        stamp = _stamp(self._path.stat()) if self._path.exists() else ()
+        if stamp == self._stamp:
+            return
+        content = whole_lines(self._path.read_bytes() if stamp else b"")
+        appended = crc32(content[: self._length]) == self._checksum
+        events = read_events(self._path, content, self._length if appended else 0)
+        self._history = self._history if appended else History()
+        for event in events:
+            self._history.add(event)
+        self._stamp, self._length, self._checksum = stamp, len(content), crc32(content)
 
 
-def undo(path: Path, event: str) -> None:
+@lru_cache(maxsize=4)
+def collected_file(path: Path) -> CollectedFile:
+    return CollectedFile(path)
+
+
+def add_grade(
+    path: Path,
+    query: str,
+    document: str,
+    grade: Answer,
+    sketch: str = "",
+    *,
+    judge: str = "",
+    settles: bool = False,
+    event: str | None = None,
+) -> str:
+    facts = {"query": query, "document_id": document, "grade": grade, "sketch": sketch}
+    return collected_file(path).append(event, judge=judge, settles=settles, **facts)
+
+
+def add_theme(
+    path: Path, document: str, theme: str, *, judge: str = "", event: str | None = None
+) -> str:
+    return collected_file(path).append(event, judge=judge, document_id=document, label=theme)
+
+
+def undo(path: Path, event: str, judge: str = "") -> None:
     """Withdraw a grade or a theme. What it had replaced stands again."""
-    if event not in (each["id"] for each in _events_not_undone(path)):
-        raise QueryError(f"There is no grade or theme {event} to undo.")
-    _append(path, {"undo": event})
+    file = collected_file(path)
+    with file.reading() as history:
+        if event not in history.events or event in history.undone:
+            raise QueryError(f"There is no grade or theme {event} to undo.")
+        file.append(judge=judge, undo=event)
 
 
 def read_collected(path: Path) -> Collected:
-    """Of two grades for one result, or two themes for one document, the later in time stands."""
-    collected = Collected()
-    for event in _events_not_undone(path):
-        document = event["document_id"]
-        if "grade" in event:
-            key = query_key(event["query"])
-            collected.texts.setdefault(key, event["query"])
-            collected.grades.setdefault(key, {})[document] = event["grade"]
-            collected.sketches.setdefault(key, {})[document] = event.get("sketch", "")
-        else:
-            collected.themes[document] = event["label"]
-    return collected
+    with CollectedFile(path).reading() as history:
+        return history.collected()
 
 
-def _events_not_undone(path: Path) -> list[dict[str, Any]]:
-    events = _events(path, _whole_lines(path.read_bytes() if path.exists() else b""))
-    undone = {event["undo"] for event in events if "undo" in event}
-    return [event for event in events if "undo" not in event and event["id"] not in undone]
+_key = lru_cache(maxsize=1024)(query_key)
 
 
-def _whole_lines(content: bytes) -> bytes:
-    """Without a last line that a crash cut short, which was never acknowledged."""
-    start = content.rfind(b"\n") + 1
-    last = content[start:].strip(b"\0 \r")
-    cut_short = not last or (last.startswith(b"{") and not last.endswith(b"}"))
-    return content[:start] if cut_short else content
+def _grade(event: Event | None) -> int | None:
+    return event.grade if event and isinstance(event.grade, int) else None
 
 
-def _events(path: Path, content: bytes) -> list[dict[str, Any]]:
-    """Oldest first, whatever order a merge left the lines in."""
-    events = []
-    for number, line in enumerate(content.splitlines(), 1):
-        try:
-            if text := line.decode("utf-8-sig").strip():
-                events.append(_event(text))
-        except UnicodeDecodeError:
-            raise DataError(f"{path}, line {number}: not UTF-8. Save the file as UTF-8.") from None
-        except (KeyError, TypeError, ValueError):
-            raise DataError(
-                f"{path}, line {number}: not a grade, a theme or an undo as fewrank writes them. "
-                "Mend or delete the line."
-            ) from None
-    return sorted(events, key=lambda event: event["at"])
-
-
-def _event(line: str) -> dict[str, Any]:
-    event: dict[str, Any] = json.loads(line)
-    event["at"] = datetime.fromisoformat(event["at"]).astimezone(UTC)
-    known = any(all(type(event.get(name)) is kind for name, kind in x.items()) for x in _KINDS)
-    if not known or not isinstance(event["id"], str) or not 0 <= event.get("grade", 0) <= MAX_GRADE:
-        raise ValueError(line)
-    return event
-
-
-def _append(path: Path, facts: dict[str, object]) -> str:
-    """Return the event's id once it is on disk. A file that cannot be read is left alone."""
-    key = uuid.uuid4().hex[:16]
-    merge_by_line(path)
-    with private_file(path).open("r+b") as stream:
-        lock_descriptor(stream.fileno())
-        content = _whole_lines(stream.read())
-        # A colleague's clock may run ahead, and a new grade must still replace theirs.
-        after = [x["at"] + timedelta(microseconds=1) for x in _events(path, content)[-1:]]
-        at = max([datetime.now(UTC), *after]).isoformat()
-        stream.seek(len(content))
-        stream.truncate()
-        # In ASCII, which survives being saved again in most encodings.
-        line = json.dumps({"id": key, "at": at} | facts).encode()
-        stream.write(b"\n" * (content[-1:] not in (b"", b"\n")) + line + b"\n")
-        stream.flush()
-        os.fsync(stream.fileno())
-    return key
+def _stamp(status: os.stat_result) -> tuple[int, ...]:
+    return status.st_ino, status.st_size, status.st_mtime_ns

@@ -9,10 +9,11 @@ import click
 
 from fewrank.cli.check import check
 from fewrank.cli.pipeline import init, run, schedule, stage
-from fewrank.cli.query import classify, search
+from fewrank.cli.query import classify, search, show
 from fewrank.cli.releases import erase, refresh, rollback, status
 from fewrank.cli.service import judge, monitor, serve
 from fewrank.cli.study import study
+from fewrank.cli.team import access, export
 from fewrank.errors import FewrankError
 
 
@@ -23,11 +24,14 @@ from fewrank.errors import FewrankError
         run,
         refresh,
         search,
+        show,
         classify,
         status,
         rollback,
         erase,
         serve,
+        access,
+        export,
         judge,
         monitor,
         schedule,

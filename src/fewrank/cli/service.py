@@ -22,7 +22,7 @@ _MAX_HEADER_BYTES = 200_000
     "--host",
     default="127.0.0.1",
     show_default=True,
-    help="Any address beyond this machine needs a token in FEWRANK_TOKEN.",
+    help="Any address beyond this machine needs tokens: see `fewrank access`.",
 )
 @click.pass_obj
 def serve(folder: Path, port: int, host: str) -> None:
@@ -34,10 +34,11 @@ def serve(folder: Path, port: int, host: str) -> None:
     from fewrank.server.guard import is_loopback
 
     workspace, token = Workspace.at(folder), os.environ.get("FEWRANK_TOKEN")
-    if not is_loopback(host) and len(token or "") < _SHORTEST_TOKEN:
+    protected = len(token) >= _SHORTEST_TOKEN if token else workspace.access.exists()
+    if not is_loopback(host) and not protected:
         raise ParamsError(
-            f"Other machines can reach {host}. Set FEWRANK_TOKEN to a secret of "
-            f"{_SHORTEST_TOKEN} characters or more."
+            f"Other machines can reach {host}. Give each person a token with `fewrank access add "
+            f"NAME`. A shared one in FEWRANK_TOKEN must have {_SHORTEST_TOKEN} characters or more."
         )
     app = create_app(workspace, load_params(workspace.params), token)
     print_line(f"Serving on http://{host}:{port}")

@@ -1,42 +1,86 @@
 """Joins the judgments of the files with those collected on the page, and splits the queries."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from fewrank.activity.collected import Collected
+from fewrank.activity.votes import Votes
 from fewrank.ingest.splits import assign_splits, query_hash
 from fewrank.records import COLLECTED, GradedQuery, Query, Split, query_key
 
 
 @dataclass(frozen=True)
 class ListedQuery:
-    """A query as the files give it. It may have no grades yet, and no split."""
+    """A query as the files give it. It may have no grades yet, and no split.
+
+    `votes` has, by document and judge, what the `grades` were combined from.
+    """
 
     id: str
     text: str
     split: Split | None
     grades: dict[str, float] = field(default_factory=dict)
+    votes: dict[str, dict[str, float]] = field(default_factory=dict)
+
+    @classmethod
+    def voted(
+        cls, key: str, text: str, split: Split | None, votes: dict[str, dict[str, float]]
+    ) -> "ListedQuery":
+        grades = {document: Votes(own).combined or 0 for document, own in votes.items()}
+        return cls(key, text, split, grades, votes)
+
+
+def by_key(listed: Iterable[ListedQuery]) -> dict[str, list[ListedQuery]]:
+    """The files may list one query under several ids."""
+    copies = defaultdict[str, list[ListedQuery]](list)
+    for query in sorted(listed, key=lambda each: each.id):
+        copies[query_key(query.text)].append(query)
+    return dict(copies)
+
+
+def pooled_votes(copies: Iterable[ListedQuery]) -> dict[str, dict[str, float]]:
+    """By document and judge, the highest grade among the copies of one query."""
+    pooled: dict[str, dict[str, float]] = {}
+    for query in copies:
+        for document, grade in query.grades.items():
+            own = pooled.setdefault(document, {})
+            for judge, given in query.votes.get(document, {"": grade}).items():
+                own[judge] = max(given, own.get(judge, given))
+    return pooled
+
+
+def _joined(copies: Sequence[ListedQuery], collected: Collected) -> dict[str, float]:
+    """A judge's answer on the page replaces their own in the files, and joins everyone else's."""
+    key, filed = query_key(copies[0].text), pooled_votes(copies)
+    votes = collected.votes.get(key, {})
+    # `collected.grades` leaves out the documents that are gone.
+    combined = (
+        (document, votes.get(document, Votes()).over(filed.get(document, {})).combined)
+        for document in filed | collected.grades.get(key, {})
+    )
+    return {document: grade for document, grade in combined if grade is not None}
 
 
 def graded_queries(listed: Sequence[ListedQuery], collected: Collected) -> list[GradedQuery]:
-    """One for each distinct query. A grade given on the page replaces that of the files."""
-    texts, grades = dict[str, str](), defaultdict[str, dict[str, float]](dict)
-    for query in sorted(listed, key=lambda each: each.id):
-        own = grades[key := query_key(query.text)]
-        own |= {document: max(x, own.get(document, x)) for document, x in query.grades.items()}
-        texts.setdefault(key, query.text)
+    """One for each distinct query."""
+    unlisted = {key: [ListedQuery(key, text, None)] for key, text in collected.texts.items()}
     return [
-        GradedQuery(text, both, collected.sketches.get(key, {}))
-        for key, text in sorted((collected.texts | texts).items())
-        if (both := grades[key] | collected.grades.get(key, {}))
+        GradedQuery(copies[0].text, grades, collected.sketches.get(key, {}))
+        for key, copies in sorted((unlisted | by_key(listed)).items())
+        if (grades := _joined(copies, collected))
     ]
 
 
 def replaced_grades(listed: Sequence[ListedQuery], collected: Collected) -> int:
     """How many of the collected grades stand in place of one from the files."""
-    pairs = {(key, x) for each in listed for key in [query_key(each.text)] for x in each.grades}
-    return sum((key, x) in pairs for key, grades in collected.grades.items() for x in grades)
+    return sum(
+        votes.settled is not None or not votes.given.keys().isdisjoint(filed)
+        for key, copies in by_key(listed).items()
+        if key in collected.votes
+        for document, filed in pooled_votes(copies).items()
+        if (votes := collected.votes[key].get(document))
+    )
 
 
 def split_queries(
@@ -59,7 +103,7 @@ def split_queries(
     for query, split, group in zip(
         asked, *assign_splits(texts, given, placed, test_share), strict=True
     ):
-        if grades := query.grades | collected.grades.get(query_key(query.text), {}):
+        if grades := _joined([query], collected):
             queries.append(Query(query.id, query.text, grades, split, group))
             sides |= {} if query.split else {query_hash(query.text): split}
     return _without_test_copies(sorted(queries, key=lambda query: query.id), notes), sides

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from fewrank.activity.votes import Votes, judge_key
 from fewrank.ingest.documents import CONFLICT, IDENTIFIED_TEXT_RULES, Documents
 from fewrank.ingest.frames import FILE, LINE, TableTally, read_table
 from fewrank.ingest.judged_queries import ListedQuery
@@ -30,11 +31,13 @@ def read_query_rows(raw: Path, tally: TableTally) -> pd.DataFrame:
 
 
 def read_judgment_rows(
-    raw: Path, tally: TableTally, queries: pd.DataFrame, documents: Documents
+    raw: Path, tally: TableTally, queries: pd.DataFrame, documents: Documents | None
 ) -> pd.DataFrame:
+    """Without `documents`, any id counts as known."""
     rows = read_table(raw, tally)
     # Looked up here, since a set of a million ids is too slow as an expectation.
-    known = documents.named(rows["document_id"].dropna().unique())
+    wanted = rows["document_id"].dropna().unique()
+    known = wanted if documents is None else documents.named(wanted)
     rows[" document"] = rows["document_id"].where(rows["document_id"].isin(known))
     tally.unknown_documents = rows["document_id"][rows[" document"].isna()].dropna().tolist()
     ids = dict(zip(map(query_key, queries["text"]), queries["id"], strict=True))
@@ -55,19 +58,11 @@ def read_judgment_rows(
 def listed_queries(
     rows: pd.DataFrame, judgments: pd.DataFrame, notes: list[str]
 ) -> list[ListedQuery]:
-    """Of two grades for one query and document, the higher stands.
+    """Of one judge's grades for a result the highest stands, and several judges' are combined.
 
     A query that is judged under two splits is a test query if either of them is the test split.
     """
-    grades: dict[str, dict[str, float]] = defaultdict(dict)
-    conflicts = 0
-    columns = (judgments[name].tolist() for name in ("query_id", "document_id", "grade"))
-    for query, document, number in sorted(zip(*columns, strict=True)):
-        grade = int(number) if number % 1 == 0 else number
-        conflicts += grades[query].get(document, grade) != grade
-        grades[query][document] = grade
-    if conflicts:
-        notes.append(f"{conflicts} judgments disagree with another; the highest grade stands.")
+    votes = _votes(judgments, notes)
     given: dict[str, Split] = {}
     for key, split in sorted(
         set(judgments[["query_id", "split"]].dropna().itertuples(index=False))
@@ -77,4 +72,27 @@ def listed_queries(
     pairs = judgments[["query_id", "query"]].dropna().itertuples(index=False)
     texts = dict(sorted(set(pairs))) | dict(zip(rows["id"], rows["text"], strict=True))
     given |= {key: SPLIT_NAMES[x] for key, x in rows[["id", "split"]].dropna().values}
-    return [ListedQuery(key, text, given.get(key), grades[key]) for key, text in texts.items()]
+    return [ListedQuery.voted(key, text, given.get(key), votes[key]) for key, text in texts.items()]
+
+
+def _votes(judgments: pd.DataFrame, notes: list[str]) -> dict[str, dict[str, dict[str, float]]]:
+    """By query, document and judge."""
+    votes: dict[str, dict[str, dict[str, float]]] = defaultdict(dict)
+    conflicts = 0
+    columns = [judgments[name].tolist() for name in ("query_id", "document_id", "grade")]
+    judges = map(judge_key, judgments["judge"].fillna("").tolist())
+    for query, document, number, judge in sorted(zip(*columns, judges, strict=True)):
+        grade, own = (
+            int(number) if number % 1 == 0 else number,
+            votes[query].setdefault(document, {}),
+        )
+        conflicts += own.get(judge, grade) != grade
+        own[judge] = grade
+    if conflicts:
+        notes.append(
+            f"{conflicts} judgments disagree with another of the same judge, or of no named one; "
+            "the highest grade stands."
+        )
+    if disputed := sum(Votes(x).disputed for own in votes.values() for x in own.values()):
+        notes.append(f"Judges in the files disagree on {disputed} results; the median stands.")
+    return votes

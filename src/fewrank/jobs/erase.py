@@ -20,6 +20,7 @@ from fewrank.workspace import Workspace
 
 _TEXT_FILES = {
     "documents.jsonl", "records.sqlite", "probe.json", "training_labels.jsonl", "test_labels.jsonl",
+    "texts.sqlite",
 }  # fmt: skip
 
 
@@ -57,7 +58,8 @@ def erase(workspace: Workspace, params: Params, ids: Sequence[str]) -> list[str]
         for file in workspace.artifacts.rglob("*"):
             if _holds_text(file.name) and not file.is_relative_to(workspace.live_snapshot):
                 file.unlink()
-        shutil.rmtree(artifacts.index, ignore_errors=True)
+        for folder in (artifacts.index, workspace.extracted):
+            shutil.rmtree(folder, ignore_errors=True)
         delete_cached_versions(workspace, _holds_text)
         _forget_demonstrations(workspace, live)
     return [

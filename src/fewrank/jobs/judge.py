@@ -42,7 +42,7 @@ def judge(workspace: Workspace, params: Params) -> Outcome:
     settings = params.judge
     if settings.model is None:
         raise ParamsError("The judge is off. Name a model as judge.model in params.yaml.")
-    release, judged = LiveRelease(workspace).current(), judged_queries(workspace)
+    release, judged = LiveRelease(workspace).current(), judged_queries(workspace, params)
     cases = cases_of(release, judged.values())
     log = QueryLog(workspace.logs, params.serve.keep_days)
     budget, top = CallBudget(settings.max_calls), top_grade(judged, params.relevant_grade)

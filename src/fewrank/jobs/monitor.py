@@ -42,7 +42,7 @@ def monitor(workspace: Workspace, params: Params) -> Findings:
         described = [describe_documents(searcher, classifier, side) for side in (old, new)]
         documents = described[0], described[1]
 
-    judged = judged_queries(workspace)
+    judged = judged_queries(workspace, params)
     known = trained | {query_key(x.text) for x in reference.queries}
     newly_judged = [query for key, query in judged.items() if key not in known][-_MOST_ROWS:]
     tables = {

@@ -16,12 +16,19 @@ _VOTED = 0.75
 
 @dataclass(frozen=True)
 class AskedQuery:
-    """A query, how often it was asked, and the grades that it has."""
+    """A query, how often it was asked, and the grades that it has. A `listed` one is in the
+    team's own list."""
 
     text: str
     grades: Mapping[str, float]
     times: int = 1
     drifted: bool = False
+    listed: bool = False
+
+    @property
+    def awaited(self) -> bool:
+        """A listed query comes before all others, until half of a first page has been graded."""
+        return self.listed and len(self.grades) < DEPTH // 2
 
     @property
     def weight(self) -> float:
@@ -68,6 +75,8 @@ def wanted_grades(
         reason = "A top result that nobody has judged"
         if query.drifted:
             reason = "A new kind of query"
+        elif query.listed:
+            reason = "It is on the team's list"
         elif not (now or then):
             reason = "It answers a similar query"
         elif not (now and then):

@@ -5,7 +5,6 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
-from pathlib import Path
 
 from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -24,10 +23,13 @@ from fewrank.params import Params
 from fewrank.releases.live import OpenRelease
 from fewrank.releases.registry import read_state
 from fewrank.releases.release import REPORT_FILE
-from fewrank.server import judging, searching, views
+from fewrank.server import judging, review, searching, to_judge, views
+from fewrank.server.access import Access
 from fewrank.server.context import ServerContext
-from fewrank.server.guard import Guard
+from fewrank.server.guard import PAGE_FOLDER, Guard
 from fewrank.server.parameters import check_query_string
+from fewrank.server.people import JudgeName
+from fewrank.server.queue import JudgingQueue
 from fewrank.workspace import Workspace
 
 _HOUR = 3600
@@ -63,8 +65,9 @@ def create_app(workspace: Workspace, params: Params, token: str | None = None) -
         lifespan=lifespan,
         dependencies=[Depends(check_query_string)],
     )
-    app.state.context = context
-    for routes in (searching, judging, views):
+    app.state.context, app.state.queue = context, JudgingQueue(context)
+    app.state.access = Access(workspace.access, token)
+    for routes in (searching, judging, to_judge, review, views):
         app.include_router(routes.router)
 
     @app.middleware("http")
@@ -104,13 +107,14 @@ def create_app(workspace: Workspace, params: Params, token: str | None = None) -
         return read_state(workspace).summary()
 
     @app.get("/api/releases/{release}/report")
-    def report(release: str) -> FileResponse:
+    def report(_: JudgeName, release: str) -> FileResponse:
+        """For those who may grade, since it quotes the test queries."""
         if read_state(workspace).record(release) is None:
             raise HTTPException(404, "There is no such release.")
         return FileResponse(workspace.releases / release / REPORT_FILE)
 
-    app.mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True))
-    app.add_middleware(Guard, token=token)
+    app.mount("/", StaticFiles(directory=PAGE_FOLDER, html=True))
+    app.add_middleware(Guard, access=app.state.access)
     return app
 
 

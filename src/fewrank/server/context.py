@@ -13,11 +13,13 @@ from fastapi import Depends, Request
 
 from fewrank.activity.queries import QueryLog
 from fewrank.errors import QueryError
+from fewrank.jobs.team import Team
 from fewrank.params import Params
 from fewrank.records import Result
 from fewrank.releases.live import FilterValues, LiveRelease, OpenRelease
 from fewrank.releases.registry import read_state, release_of
 from fewrank.search.ablation import plain_hybrid
+from fewrank.search.searcher import PLAIN, Options
 from fewrank.workspace import Workspace
 
 UNTRAINED = "untrained"
@@ -29,6 +31,7 @@ class ServerContext:
         self.workspace, self.params = workspace, params
         self.live = LiveRelease(workspace)
         self.log = QueryLog(workspace.logs, params.serve.keep_days)
+        self.team = Team(workspace, params)
         self._earlier = lru_cache(maxsize=2)(OpenRelease)
         # More searches at once than this only wait for each other, and each takes longer.
         self._searches = CapacityLimiter(2 * (os.cpu_count() or 1))
@@ -37,26 +40,29 @@ class ServerContext:
         return await to_thread.run_sync(job, limiter=self._searches)
 
     def search(
-        self, text: str, k: int, filters: FilterValues, release: str | None = None
+        self,
+        text: str,
+        k: int,
+        filters: FilterValues,
+        release: str | None = None,
+        options: Options = PLAIN,
     ) -> tuple[str, list[Result]]:
         """The id of the release that answered, and its results."""
 
         def answer(live: OpenRelease) -> tuple[str, list[Result]]:
-            request = live.request(text, k, filters)
+            request = live.request(text, k, filters, options)
             if release in (None, live.id):
-                return live.id, live.searcher.search(*request)
+                return live.id, live.searcher.search(*request, options)
             if release == UNTRAINED:
-                return UNTRAINED, plain_hybrid(live.searcher).search(*request)
+                return UNTRAINED, plain_hybrid(live.searcher).search(*request, options)
             record = read_state(self.workspace).record(release)
             if record is None:
                 raise QueryError(f"There is no release {release}. Search again without one.")
             earlier = replace(release_of(self.workspace, record), grades=live.release.grades)
-            results = self._earlier(earlier).searcher.search(*request)
+            results = self._earlier(earlier).searcher.search(*request, options)
             if record.index != live.release.index:
                 # Its index is behind, and must show nothing that was deleted or edited since.
-                ids = [result.id for result in results]
-                today = {x.id: x for x in live.searcher.look_up(request[0], ids, request[2])}
-                results = [replace(today[x.id], score=x.score) for x in results if x.id in today]
+                results = live.searcher.as_of_now(results, request[0], request[2], options)
             return record.id, results
 
         return self.live.ask(answer)

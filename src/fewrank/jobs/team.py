@@ -1,0 +1,153 @@
+"""Every judge's grades, from the files and the page, kept up to date as grades arrive."""
+
+import logging
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import permutations
+from pathlib import Path
+
+from fewrank.activity.collected import History, collected_file
+from fewrank.activity.votes import Votes, judge_key
+from fewrank.errors import DataError
+from fewrank.ingest.files import list_raw
+from fewrank.ingest.tables import JUDGMENTS, QUERIES
+from fewrank.params import Params
+from fewrank.releases.registry import read_state
+from fewrank.storage import digest
+from fewrank.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Filed:
+    """What data/raw holds, by each query's key. `names` are the judges' by their keys."""
+
+    ids: dict[str, str] = field(default_factory=dict)
+    texts: dict[str, str] = field(default_factory=dict)
+    votes: dict[str, dict[str, dict[str, float]]] = field(default_factory=dict)
+    names: dict[str, str] = field(default_factory=dict)
+
+
+class Judgments:
+    """Queries and judges go by their keys. A new grade updates only what it touches.
+
+    `given` counts each judge's grades, and `shared` those of results that another graded too.
+    `pairs` counts, for each judge, their grade beside another's. `levels` counts every grade.
+    """
+
+    def __init__(self, filed: Filed, history: History) -> None:
+        self.filed, self.history = filed, history
+        self.texts, self.names = dict(filed.texts), dict(filed.names)
+        self.grades: dict[str, dict[str, float]] = {}
+        self.disputed: dict[tuple[str, str], None] = {}
+        self.given, self.shared, self.levels = Counter[str](), Counter[str](), Counter[float]()
+        self.pairs = defaultdict[str, Counter[tuple[float, float]]](Counter)
+        self._votes: dict[tuple[str, str], Votes] = {}
+        self._followed = 0
+        for key, documents in filed.votes.items():
+            for document in documents:
+                self._update(key, document)
+
+    def votes(self, key: str, document: str) -> Votes:
+        return self._votes.get((key, document), Votes())
+
+    def follow(self) -> None:
+        for key, document in dict.fromkeys(self.history.changes[self._followed :]):
+            for event in self.history.results[key][document]:
+                self.texts.setdefault(key, event.query)
+                self.names.setdefault(judge_key(event.judge), event.judge)
+            self._update(key, document)
+        self._followed = len(self.history.changes)
+
+    def _update(self, key: str, document: str) -> None:
+        votes = self.history.votes(key, document).over(
+            self.filed.votes.get(key, {}).get(document, {})
+        )
+        self._count(self.votes(key, document), -1)
+        self._count(votes, 1)
+        self._votes[key, document] = votes
+        # A new mapping, since readers keep the old one after they let go of the lock.
+        own = self.grades[key] = dict(self.grades.get(key, {}))
+        if (grade := votes.combined) is None:
+            own.pop(document, None)
+        else:
+            own[document] = grade
+        self.disputed.pop((key, document), None)
+        if votes.disputed:
+            self.disputed[key, document] = None
+
+    def _count(self, votes: Votes, sign: int) -> None:
+        given = votes.given
+        for judge, grade in given.items():
+            self.given[judge] += sign
+            self.shared[judge] += sign * (len(given) > 1)
+            self.levels[grade] += sign
+        for (judge, grade), (_, other) in permutations(given.items(), 2):
+            self.pairs[judge][grade, other] += sign
+
+
+class Team:
+    """Can be shared between threads. The files are looked at again after a run or a refresh."""
+
+    def __init__(self, workspace: Workspace, params: Params) -> None:
+        self._workspace, self._params = workspace, params
+        self._lock, self._filed = threading.Lock(), Filed()
+        self._sources: str | None = None
+        self._digest = ""
+        self._judgments: Judgments | None = None
+
+    @contextmanager
+    def reading(self) -> Iterator[Judgments]:
+        """No grade is saved until the block ends, so search outside it."""
+        filed = self._current_files()
+        with collected_file(self._workspace.collected).reading() as history:
+            known = self._judgments
+            if known is None or known.history is not history or known.filed is not filed:
+                known = self._judgments = Judgments(filed, history)
+            known.follow()
+            yield known
+
+    def _current_files(self) -> Filed:
+        sources = read_state(self._workspace).sources
+        with self._lock:
+            if sources != self._sources:
+                tables = list_raw(self._workspace.raw).tables
+                queries, judgments = tables[QUERIES.name], tables[JUDGMENTS.name]
+                if (current := digest(*queries, *judgments)) != self._digest:
+                    try:
+                        self._filed = self._read(queries, judgments)
+                    except DataError as error:
+                        logging.getLogger(__name__).warning("Judgments were not read: %s", error)
+                self._sources, self._digest = sources, current
+            return self._filed
+
+    def _read(self, queries: list[Path], judgments: list[Path]) -> Filed:
+        if not queries and not judgments:
+            return Filed()
+        # Validation takes seconds to import, which a server that only searches never spends.
+        from fewrank.ingest.frames import TableTally
+        from fewrank.ingest.judged_queries import by_key, pooled_votes
+        from fewrank.ingest.queries import listed_queries, read_judgment_rows, read_query_rows
+
+        raw, columns = (
+            self._workspace.raw,
+            {str(k): x for k, x in self._params.ingest.columns.items()},
+        )
+        of_queries, of_judgments = (
+            TableTally(
+                table.with_headings(columns.get(table.name, {})),
+                [file.relative_to(raw).as_posix() for file in files],
+            )
+            for table, files in ((QUERIES, queries), (JUDGMENTS, judgments))
+        )
+        rows = read_query_rows(raw, of_queries)
+        graded = read_judgment_rows(raw, of_judgments, rows, None)
+        listed = by_key(listed_queries(rows, graded, []))
+        return Filed(
+            {key: copies[0].id for key, copies in listed.items()},
+            {key: copies[0].text for key, copies in listed.items()},
+            {key: pooled_votes(copies) for key, copies in listed.items()},
+            {judge_key(name): name for name in graded["judge"].dropna().unique()},
+        )

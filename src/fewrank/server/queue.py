@@ -1,0 +1,172 @@
+"""Chooses what each judge should grade next."""
+
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Set
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain, islice
+
+from fewrank.activity.collected import collected_file
+from fewrank.activity.events import UNSURE
+from fewrank.activity.votes import judge_key
+from fewrank.jobs.current_judgments import asked_queries
+from fewrank.jobs.team import Judgments
+from fewrank.judge.queue import DEPTH, AskedQuery, WantedGrade, answers_of_similar, wanted_grades
+from fewrank.models.transformer import Encoder
+from fewrank.records import Floats, Result, query_key
+from fewrank.releases.live import OpenRelease
+from fewrank.releases.release import Release
+from fewrank.server.context import ServerContext
+from fewrank.storage import read_json_or
+
+_BATCH, _THEMES = 10, 5
+_QUEUED_QUERIES, _TRIED_QUERIES, _COMPARED_QUERIES, _RECENT_GRADES = 6, 40, 300, 2000
+# The page holds the query that is being graded, and the next.
+_HELD_QUERIES, _HELD_SECONDS = 2, 600
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Results of one query, each with why its grade is wanted."""
+
+    query: str
+    wanted: list[tuple[WantedGrade, Result]]
+
+
+class JudgingQueue:
+    def __init__(self, context: ServerContext) -> None:
+        self._context, self._lock = context, threading.Lock()
+        self._held = defaultdict[str, list[tuple[str, float]]](list)
+        self._spent: dict[tuple[str, str], tuple[Release, int]] = {}
+        self._ranking = lru_cache(maxsize=1024)(self._search)
+
+    def next_batch(self, judge: str, skipped: Set[str], ahead: bool) -> Batch | None:
+        """A query that a colleague is grading comes only when no other is left.
+
+        One that is asked for `ahead` is held beside the judge's last one, and not in its place.
+        """
+        me, batch = judge_key(judge), None
+        sources = self._deciding, self._second_opinions, self._unjudged
+        # One judge at a time, or two who ask at once would be given the same query.
+        with self._lock:
+            since = time.monotonic() - _HELD_SECONDS
+            others = (held for other, held in self._held.items() if other != me)
+            taken = {key for key, at in chain(*others) if at > since}
+            for passed in dict.fromkeys([frozenset(skipped | taken), frozenset(skipped)]):
+                if batch := next((x for source in sources for x in source(me, passed)), None):
+                    kept = self._held[me][1 - _HELD_QUERIES :] if ahead else []
+                    self._held[me] = [*kept, (query_key(batch.query), time.monotonic())]
+                    break
+        return batch and Batch(batch.query, batch.wanted[:_BATCH])
+
+    def most_wanted(self, judge: str, count: int) -> list[tuple[WantedGrade, Result]]:
+        """Of any query."""
+        me = judge_key(judge)
+        deciding = (each for batch in self._deciding(me, set()) for each in batch.wanted)
+        if found := list(islice(deciding, count)):
+            return found
+        # Searching every query would take minutes, and the first few give nearly all the best.
+        batches = islice(self._unjudged(me, set()), _QUEUED_QUERIES)
+        return sorted(chain(*(x.wanted for x in batches)), key=lambda x: -x[0].worth)[:count]
+
+    def uncertain_themes(self, skipped: Set[str] = frozenset()) -> list[Result]:
+        """Among what the first queries find, the documents whose theme is least certain."""
+        context, live = self._context, self._context.live.current()
+        if not live.classifier:
+            return []
+        asked = asked_queries(context.workspace, context.team, context.log).values()
+        shown = {
+            result.id: result
+            for query in islice(asked, _QUEUED_QUERIES)
+            for result in self._ranking(live.release, None, query.text)
+        }
+        with collected_file(context.workspace.collected).reading() as history:
+            left = [x for x in shown.values() if x.id not in skipped and not history.theme(x.id)]
+        found = live.classify([x.text for x in left], [x.metadata for x in left]) if left else []
+        pairs = sorted(zip(found, left, strict=True), key=lambda pair: pair[0].probability)
+        return [x for guess, x in pairs if guess.uncertain and guess.label == x.theme][:_THEMES]
+
+    def _deciding(self, me: str, passed: Set[str]) -> Iterator[Batch]:
+        """The results that the gate asked for, and that are still unjudged."""
+        wanted = defaultdict[str, list[str]](list)
+        unsettled = read_json_or(self._context.workspace.unsettled, [])
+        with self._context.team.reading() as team:
+            for text, document in unsettled:
+                key = query_key(text)
+                if key not in passed and _is_open(team, me, key, document):
+                    wanted[text].append(document)
+        return self._batches(wanted, "It can settle the last verdict")
+
+    def _second_opinions(self, me: str, passed: Set[str]) -> Iterator[Batch]:
+        """What one colleague has graded lately, while the judge has too few such results."""
+        wanted = defaultdict[str, list[str]](list)
+        with self._context.team.reading() as team:
+            if team.shared[me] < self._context.params.grading.second_opinions * team.given[me]:
+                for key, document in dict.fromkeys(team.history.changes[:-_RECENT_GRADES:-1]):
+                    votes = team.votes(key, document)
+                    if key not in passed and len(votes.given) == 1 and me not in votes.grades:
+                        wanted[team.texts[key]].append(document)
+        # By id, so that the order says nothing of the colleague's grades.
+        ordered = {text: sorted(ids) for text, ids in wanted.items()}
+        return self._batches(ordered, "A second opinion, to see how far judges agree")
+
+    def _batches(self, wanted: dict[str, list[str]], reason: str) -> Iterator[Batch]:
+        for text, ids in wanted.items():
+            if found := _in_order(self._context.live.current(), text, ids):
+                yield Batch(text, [(WantedGrade(text, x.id, reason, 1), x) for x in found])
+
+    def _unjudged(self, me: str, passed: Set[str]) -> Iterator[Batch]:
+        context = self._context
+        live, other = context.live.current(), context.other_release()
+        asked = asked_queries(context.workspace, context.team, context.log)
+        answered = (each for each in asked.values() if any(each.grades.values()))
+        compared = list(islice(answered, _COMPARED_QUERIES))
+        fresh = (
+            (key, query)
+            for key, query in asked.items()
+            if key not in passed and self._spent.get((me, key)) != (live.release, len(query.grades))
+        )
+        for key, query in islice(fresh, _TRIED_QUERIES):
+            rankings = [self._ranking(live.release, x, query.text) for x in (None, other)]
+            rankings.append(_relevant_to_similar(live, query, compared))
+            shown = {x.id: x for ranking in rankings[::-1] for x in ranking}
+            wanted = wanted_grades(query, *([x.id for x in ranking] for ranking in rankings))
+            if not wanted:
+                self._spent[me, key] = live.release, len(query.grades)
+            with context.team.reading() as team:
+                wanted = [x for x in wanted if _is_open(team, me, key, x.document_id)]
+            if wanted:
+                wanted.sort(key=lambda each: -each.worth)
+                yield Batch(query.text, [(x, shown[x.document_id]) for x in wanted])
+
+    def _search(self, live: Release, release: str | None, text: str) -> list[Result]:
+        """`live` is there to make the cache forget at each switch."""
+        return self._context.search(text, DEPTH, None, release)[1]
+
+
+def _is_open(team: Judgments, me: str, key: str, document: str) -> bool:
+    """Whether nobody has graded the result, and this judge has not given up on it."""
+    own = team.history.answers(key, document)[0].get(me)
+    return document not in team.grades.get(key, ()) and not (own and own.grade == UNSURE)
+
+
+def _in_order(live: OpenRelease, text: str, ids: list[str]) -> list[Result]:
+    found = {result.id: result for result in live.searcher.look_up(text, ids)} if ids else {}
+    return [found[key] for key in ids if key in found]
+
+
+def _relevant_to_similar(
+    live: OpenRelease, query: AskedQuery, others: list[AskedQuery]
+) -> list[Result]:
+    """The documents that were judged relevant to queries like this one."""
+    vector = _cached_encoder(live.searcher.encoder)
+    cosines = (float(vector(query.text) @ vector(other.text)) for other in others)
+    ids = answers_of_similar(query, list(zip(cosines, others, strict=True)))
+    return _in_order(live, query.text, ids)
+
+
+@lru_cache(maxsize=1)
+def _cached_encoder(encoder: Encoder) -> Callable[[str], Floats]:
+    return lru_cache(2 * _COMPARED_QUERIES)(lambda text: encoder.encode([text], "query")[0])
