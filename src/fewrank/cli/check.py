@@ -26,7 +26,8 @@ def check(folder: Path, as_json: bool) -> None:
         print_json(summary | {"bad_rows": [vars(row) for row in bad_rows]})
     else:
         for tally in dataset.tallies:
-            files = ", ".join(tally.files) or "no file"
+            loose = [f"{len(tally.document_files)} document files"] * bool(tally.document_files)
+            files = ", ".join(loose + tally.files) or "no file"
             print_line(
                 f"{tally.table.name:<10} {tally.usable:>8} usable, "
                 f"{len(tally.bad)} set aside ({files})"
@@ -40,7 +41,7 @@ def check(folder: Path, as_json: bool) -> None:
         )
         print_line(f"Metadata: {', '.join(summary['metadata']) or 'none'}.")
         for row in bad_rows[:_SHOWN_BAD_ROWS]:
-            print_line(f"{row.file}, line {row.line}: {row.reason}")
+            print_line(str(row))
         if len(bad_rows) > _SHOWN_BAD_ROWS:
             print_line(f"... and {len(bad_rows) - _SHOWN_BAD_ROWS} more, which --json lists.")
         for note in dataset.notes:

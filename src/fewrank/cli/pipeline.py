@@ -25,8 +25,9 @@ def init(folder: Path, directory: Path, sample: bool) -> None:
 
     workspace = create_workspace(folder / directory, sample)
     print_line(f"Made a workspace in {workspace.root}.")
-    first = "" if sample else f"Put your files into {workspace.raw}. "
-    print_line(f"{first}Next, in the workspace: fewrank run")
+    if not sample:
+        print_line("Copy your folder of files to its data/raw/documents, or tables into data/raw.")
+    print_line("Next, in the workspace: fewrank run")
 
 
 @click.command()

@@ -1,7 +1,9 @@
 """Builds the records that the pipeline works on, and a tally of what was read."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +11,8 @@ from fewrank.activity.collected import Collected
 from fewrank.errors import DataError
 from fewrank.ingest.dates import DateReader
 from fewrank.ingest.documents import Documents
-from fewrank.ingest.files import list_raw
-from fewrank.ingest.frames import BadRow, TableTally
+from fewrank.ingest.files import list_raw, name_within
+from fewrank.ingest.frames import WHOLE_FILE, BadRow, TableTally
 from fewrank.ingest.judged_queries import (
     ListedQuery,
     graded_queries,
@@ -24,6 +26,8 @@ from fewrank.ingest.synonyms import read_synonyms
 from fewrank.ingest.tables import TABLES
 from fewrank.params import Params
 from fewrank.records import Document, GradedQuery, Label, Query, Split, Synonym
+
+_NAMED_FILES = 20
 
 
 @dataclass(frozen=True)
@@ -70,6 +74,7 @@ class Dataset:
             "collected": self.collected,
             "metadata": sorted(self.documents.metadata_names),
             "files": [name for tally in self.tallies for name in tally.files],
+            "document_files": len(self.tallies[0].document_files),
             "unread_files": self.unread,
             "notes": self.notes,
             "problems": self.problems,
@@ -83,11 +88,15 @@ def read_dataset(
     placed: Mapping[str, Split] | None = None,
     served: Iterable[Document] = (),
     once_served: Callable[[set[str]], set[str]] = lambda _: set(),
+    cache: Path | None = None,
 ) -> Dataset:
-    """`served` are the live documents. `once_served` picks the ids that have been a document's."""
+    """`served` are the live documents. `once_served` picks the ids that have been a document's.
+
+    `cache` is a folder for the text of document files.
+    """
     collected, (tallies, unread) = collected or Collected(), _tallies(raw, params)
     notes = _unread_notes(unread)
-    documents, labels = _documents_and_labels(raw, params, collected, tallies, notes, served)
+    documents, labels = _documents_and_labels(raw, params, collected, tallies, notes, served, cache)
     listed = _read_queries(raw, tallies, documents, notes)
     synonyms = read_synonyms(raw, tallies[4])
     notes += [note for tally in tallies for note in tally.notes]
@@ -132,16 +141,17 @@ def read_searched(
     served: Iterable[Document],
     standing: tuple[Sequence[GradedQuery], list[Synonym]],
     notes: list[str],
+    cache: Path,
 ) -> tuple[Documents, list[GradedQuery], list[Synonym]]:
     """The documents, grades and synonyms, which a refresh serves with no training.
 
     Faults in the last two do not stop this. The `standing` ones then take their place.
     """
     tallies, unread = _tallies(raw, params)
-    documents, _ = _documents_and_labels(raw, params, collected, tallies, [], served)
+    documents, _ = _documents_and_labels(raw, params, collected, tallies, [], served, cache)
     if problem := tallies[0].problem(params.ingest.max_bad_share):
         raise DataError(f"{problem} `fewrank check` lists the bad rows.")
-    notes += _unread_notes(unread) + tallies[0].notes
+    notes += _unread_notes(unread) + tallies[0].notes + set_aside_notes(tallies[0].bad)
     try:
         listed = _read_queries(raw, tallies, documents, [])
     except DataError as error:
@@ -153,7 +163,7 @@ def read_searched(
         notes.append(f"The synonyms cannot be read, so the earlier ones stand. {error}")
         synonyms = standing[1]
     notes += [
-        f"{len(x.bad)} rows of {x.table.name} were set aside. `fewrank check` lists them."
+        f"{len(x.bad)} rows or files of {x.table.name} were set aside. `fewrank check` lists them."
         for x in tallies
         if x.bad
     ]
@@ -171,19 +181,30 @@ def _tallies(raw: Path, params: Params) -> tuple[list[TableTally], dict[str, str
     """One for each table, and for each file that holds none, why not."""
     columns = {str(name): headings for name, headings in params.ingest.columns.items()}
     listing = list_raw(raw)
-
-    def name(file: Path) -> str:
-        return file.relative_to(raw).as_posix()
-
+    name = partial(name_within, raw)
     tallies = [
         TableTally(x.with_headings(columns.get(x.name, {})), [*map(name, listing.tables[x.name])])
         for x in TABLES
     ]
+    tallies[0].document_files = listing.documents
     return tallies, {name(file): reason for file, reason in listing.unread.items()}
 
 
 def _unread_notes(unread: Mapping[str, str]) -> list[str]:
-    return [f"{name} was not read: {reason}." for name, reason in unread.items()]
+    by_reason, notes = defaultdict[str, list[str]](list), []
+    for name, reason in unread.items():
+        by_reason[reason].append(name)
+    for reason, names in by_reason.items():
+        notes += [f"{name} was not read: {reason}." for name in names[:_NAMED_FILES]]
+        if more := len(names[_NAMED_FILES:]):
+            notes.append(f"Nor were {more} more such files, which `fewrank check --json` lists.")
+    return notes
+
+
+def set_aside_notes(bad: Sequence[BadRow]) -> list[str]:
+    """Names the first of the files that were set aside whole."""
+    files = sorted(row for row in bad if row.line == WHOLE_FILE)
+    return [f"Set aside {row}." for row in files[:_NAMED_FILES]]
 
 
 def _documents_and_labels(
@@ -193,12 +214,16 @@ def _documents_and_labels(
     tallies: list[TableTally],
     notes: list[str],
     served: Iterable[Document],
+    cache: Path | None,
 ) -> tuple[Documents, list[Label]]:
     dates = DateReader(params.ingest.day_first), DateReader(params.ingest.day_first)
-    documents = Documents(raw, tallies[0], dates[0], served)
+    documents = Documents(raw, tallies[0], dates[0], served, cache)
     labels = read_labels(raw, tallies[1], documents, collected.themes, dates[1], notes)
-    if not tallies[0].files and not tallies[1].files:
-        raise DataError(f"{raw} holds no documents or labels. Add documents.csv (id, text).")
+    if not (tallies[0].files or tallies[0].document_files or tallies[1].files):
+        raise DataError(
+            f"{raw} holds no documents or labels. Copy a folder of files to {raw / 'documents'}, "
+            "or add documents.csv (id, text)."
+        )
     if unreadable := dates[0].unreadable or dates[1].unreadable:
         notes.append(f"Dates such as {unreadable[:40]!r} stay as written, and are in no range.")
     return documents, labels

@@ -3,15 +3,28 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 
+from fewrank.errors import DataError
 from fewrank.ingest.dates import DateReader
-from fewrank.ingest.frames import FILE, LINE, BadRow, TableTally, metadata_of, read_shards
+from fewrank.ingest.document_files import read_document_files
+from fewrank.ingest.frames import (
+    FILE,
+    LINE,
+    WHOLE_FILE,
+    BadRow,
+    TableTally,
+    metadata_of,
+    read_shards,
+)
+from fewrank.ingest.readers import read_rows
 from fewrank.ingest.validation import present
 from fewrank.records import Document
 
 CONFLICT = "conflicting rows have this id"
 IDENTIFIED_TEXT_RULES = [present("id", "empty id"), present("text", "empty text")]
+_TRIED_ROWS = 100
 _CONFLICTS = """
 CREATE INDEX ids ON rows (id);
 CREATE TABLE conflicts AS SELECT id FROM rows
@@ -28,13 +41,24 @@ class Documents:
     """
 
     def __init__(
-        self, raw: Path, tally: TableTally, dates: DateReader, served: Iterable[Document] = ()
+        self,
+        raw: Path,
+        tally: TableTally,
+        dates: DateReader,
+        served: Iterable[Document] = (),
+        cache: Path | None = None,
     ) -> None:
         self.themes: dict[str, str] = {}
         self.label_texts: dict[str, str] = {}
         self.metadata_names: set[str] = set()
         self._dates, self._rows = dates, sqlite3.connect("")
         self._rows.execute("CREATE TABLE rows (id TEXT, text TEXT, metadata TEXT, file, line)")
+        for name, document in read_document_files(raw, tally, cache):
+            self.metadata_names.update(document.metadata)
+            row = document.id, document.text, json.dumps(document.metadata), name, WHOLE_FILE
+            self._rows.execute("INSERT INTO rows VALUES (?, ?, ?, ?, ?)", row)
+        if tally.document_files:
+            _set_aside_other_tables(raw, tally)
         for shard in read_shards(raw, tally):
             rows = tally.valid_rows(shard, IDENTIFIED_TEXT_RULES)
             tally.faulty_ids.update(shard["id"].drop(rows.index).dropna())
@@ -63,7 +87,7 @@ class Documents:
         if kept:
             tally.notes.append(
                 f"{len(kept)} documents, such as {kept[0].id}, keep their last good version, as "
-                "their rows are bad or conflict."
+                "their rows or files are bad, or conflict."
             )
         return len(kept)
 
@@ -78,7 +102,10 @@ class Documents:
         return {document.id: document for document in found}
 
     def sample(self, count: int) -> list[Document]:
-        return list(self._select("(rowid - 1) % ? = 0", max(1, len(self) // count)))
+        # Not by row, since files arrive in no set order.
+        ids = self._rows.execute("SELECT DISTINCT id FROM rows ORDER BY id")
+        chosen = islice(ids, 0, None, max(1, len(self) // count))
+        return list(self.named(key for (key,) in chosen).values())
 
     def _select(self, condition: str, *values: object) -> Iterator[Document]:
         select = f"SELECT id, text, metadata FROM rows WHERE {condition} GROUP BY id ORDER BY id"
@@ -87,3 +114,17 @@ class Documents:
             if "date" in metadata:
                 metadata["date"] = self._dates.iso(metadata["date"])
             yield Document(key, text, metadata, self.themes.get(key))
+
+
+def _set_aside_other_tables(raw: Path, tally: TableTally) -> None:
+    """Among document files, a spreadsheet is more often one of fees than one of documents."""
+    for name in [name for name in tally.files if "/" in name]:
+        try:
+            rows = islice(read_rows(raw / name, tally.table), _TRIED_ROWS)
+            columns = {column for _, row in rows if isinstance(row, dict) for column in row}
+            fault = "it is no table with id and text" if tally.table.missing(columns) else ""
+        except DataError as error:
+            fault = str(error).rstrip(".")
+        if fault:
+            tally.files.remove(name)
+            tally.bad.append(BadRow(name, WHOLE_FILE, fault))

@@ -1,20 +1,30 @@
-"""Which files in data/raw hold which table, and which are not data."""
+"""Which files in data/raw hold a table or a document, and which are not data."""
 
+import hashlib
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
-from fewrank.ingest.tables import JUDGMENTS, LABELS, QUERIES, TABLES, Table
+from fewrank.ingest.extraction.extracted import FORMATS, MAX_FILE_BYTES
+from fewrank.ingest.tables import DOCUMENTS, JUDGMENTS, LABELS, QUERIES, TABLES, Table
 from fewrank.storage import digest
 
 _DATA_SUFFIX = r"\.(csv|tsv|jsonl?|ndjson|parquet|xlsx)"
-_NOT_DATA = {
+_TABLE_FILE = re.compile(rf".*{_DATA_SUFFIX}(\.(gz|bz2|xz))?", re.IGNORECASE)
+_README = re.compile(r"(readme|licen[cs]e)(\.(md|txt))?", re.IGNORECASE)
+_LOOP = "it is a link to a folder that holds it"
+_NEVER_READ = {
     "it is hidden": r"\..*|__macosx",
     "it is an editor's lock or working file": r"~.*|#.*#|.*\.(lock|lck|sw[op])",
+}
+# Beside a table these would double its rows. A document is read wherever it lies.
+_NOT_DATA = _NEVER_READ | {
     "it is DVC's pointer": r".*\.dvc",
     "it is another program's own file": rf"_(?!.*{_DATA_SUFFIX}).*|thumbs\.db|desktop\.ini|.*\.crc"
-    r"|(readme|licen[cs]e)(\.(md|txt))?|(dataset_infos?|dataset_dict|state)\.json",
+    rf"|{_README.pattern}|(dataset_infos?|dataset_dict|state)\.json",
     "it is a backup, or unfinished": r".*~|bak|backups?|old|tmp|temp|trash|.*\.part"
     r"|.*\.(bak\d*|backup|old|orig|prev|previous|save|copy|tmp|temp|partial|crdownload)(\..*)?"
     r"|.*(conflicted copy|\.sync-conflict-).*",
@@ -29,33 +39,90 @@ _COPY_MARK = re.compile(
 
 @dataclass
 class Listing:
-    """The files of each table by its name, and for each other file why it is not read."""
+    """The files of each table by its name, the id of each file that is a document, and for each
+    other file why it is not read."""
 
     tables: dict[str, list[Path]] = field(default_factory=lambda: {x.name: [] for x in TABLES})
+    documents: dict[Path, str] = field(default_factory=dict)
     unread: dict[Path, str] = field(default_factory=dict)
 
     @property
     def read(self) -> list[Path]:
-        return [file for files in self.tables.values() for file in files]
+        return [file for files in (*self.tables.values(), self.documents) for file in files]
 
 
 def list_raw(raw: Path) -> Listing:
     listing, folder = Listing(), _data_folder(raw)
-    for path, reason in _walk(raw):
+    for top in sorted(folder.iterdir()) if folder.is_dir() else []:
+        if top.is_dir() and table_named(top.name) is DOCUMENTS and not _why_not_data(top):
+            listing.documents |= _document_files(top)
+    holding = {parent for path in listing.documents for parent in path.parents}
+    for path, reason in _walk(raw, holding):
+        if path in listing.documents:
+            continue
         if reason:
             listing.unread[path] = reason
-        elif table := table_named(path.relative_to(folder).parts[0]):
-            listing.tables[table.name].append(path)
+        elif not (table := table_named(path.relative_to(folder).parts[0])):
+            is_document = path.suffix.casefold() in FORMATS
+            listing.unread[path] = (
+                "it is not in the folder documents"
+                if is_document
+                else "its name is that of no table"
+            )
+        elif table is DOCUMENTS and holding and not _TABLE_FILE.fullmatch(path.name):
+            listing.unread[path] = "its format is none that fewrank reads"
         else:
-            listing.unread[path] = "its name is that of no table"
+            listing.tables[table.name].append(path)
     return listing
+
+
+def _document_files(folder: Path) -> dict[Path, str]:
+    def inside(parent: Path) -> Iterator[Path]:
+        for path in sorted(parent.iterdir()):
+            if not path.is_dir():
+                yield from [path] * (path.suffix.casefold() in FORMATS)
+            elif _why_not_data(path) not in (*_NEVER_READ, _LOOP):
+                yield from inside(path)
+
+    files = [path for path in inside(folder) if _why_not_data(path) not in _NEVER_READ]
+    # Such a file alone describes the tables beside it.
+    if all(_README.fullmatch(x.name) for x in files) and any(
+        _TABLE_FILE.fullmatch(x.name) for x in files_under(folder)
+    ):
+        return {}
+    return {path: name_within(folder, path) for path in files}
+
+
+def name_within(folder: Path, path: Path) -> str:
+    """A byte of the name that is not text is spelt out."""
+    return os.fsencode(path.relative_to(folder).as_posix()).decode(errors="backslashreplace")
+
+
+def content_hash(path: Path) -> str | None:
+    """None for a document file that is too large, or cannot be opened."""
+    try:
+        facts = path.stat()
+        if path.is_file() and facts.st_size <= MAX_FILE_BYTES:
+            return _hash(path, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns)
+    except OSError:
+        pass
+    return None
+
+
+@lru_cache(maxsize=1 << 20)
+def _hash(path: Path, *_version: int) -> str:
+    """One command asks for it several times."""
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def files_digest(raw: Path, collected: Path) -> str:
     """Changes when anything that ingest reads does. Names count, since they can give a split."""
-    files = list_raw(raw).read
-    names = [file.relative_to(raw).as_posix() for file in files]
-    return digest(*files, *files_under(collected), salt=repr(names))
+    listing = list_raw(raw)
+    tables = [file for files in listing.tables.values() for file in files]
+    names = [name_within(raw, file) for file in listing.read]
+    contents = [content_hash(file) for file in listing.documents]
+    return digest(*tables, *files_under(collected), salt=repr(names + contents))
 
 
 def labels_and_judgments_digest(raw: Path, collected: Path) -> str:
@@ -71,17 +138,25 @@ def files_under(path: Path) -> list[Path]:
     return [file for file, reason in _walk(path) if not reason]
 
 
-def _walk(folder: Path) -> Iterator[tuple[Path, str | None]]:
-    """Each file, with any reason why it is not data. Such a folder is listed, not entered."""
+def _walk(
+    folder: Path, entered: Set[Path] = frozenset(), inherited: str | None = None
+) -> Iterator[tuple[Path, str | None]]:
+    """Each file, with any reason why it is not data. Such a folder is listed in place of its
+    files, unless it is to be `entered`."""
     for path in sorted(folder.iterdir()) if folder.is_dir() else []:
-        reason = _why_not_data(path)
-        yield from _walk(path) if path.is_dir() and not reason else [(path, reason)]
+        reason = _why_not_data(path) or inherited
+        if path.is_dir() and (not reason or path in entered):
+            yield from _walk(path, entered, reason)
+        else:
+            yield path, reason
 
 
 def _why_not_data(path: Path) -> str | None:
     for reason, pattern in _NOT_DATA.items():
         if re.fullmatch(pattern, path.name.casefold()):
             return reason
+    if path.is_symlink() and path.is_dir() and any(map(path.samefile, path.parents)):
+        return _LOOP
     original = _COPY_MARK.sub("", path.name)
     if original not in ("", path.name) and path.with_name(original).exists():
         return f"it is a copy of {original}"

@@ -18,6 +18,8 @@ from fewrank.storage import weighed_batches
 
 # Names that no heading can have, since headings are stripped.
 FILE, LINE = " file", " line"
+WHOLE_FILE = 0
+"""The line of a file that is set aside whole."""
 _SHARD_CHARACTERS, _ROW_CHARACTERS = 25_000_000, 1000
 
 
@@ -26,6 +28,9 @@ class BadRow:
     file: str
     line: int
     reason: str
+
+    def __str__(self) -> str:
+        return self.file + f", line {self.line}" * (self.line != WHOLE_FILE) + f": {self.reason}"
 
 
 @dataclass
@@ -38,6 +43,7 @@ class TableTally:
 
     table: Table
     files: list[str]
+    document_files: dict[Path, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     faulty_ids: set[str] = field(default_factory=set)
     unknown_documents: list[str] = field(default_factory=list)
@@ -54,13 +60,17 @@ class TableTally:
 
     def problem(self, max_bad_share: float) -> str | None:
         """Why the table cannot be used, if it cannot."""
-        files, first = ", ".join(self.files[:3]), min(self.bad, default=None)
-        example = f" The first: {first.file}, line {first.line}: {first.reason}." if first else ""
+        files = ", ".join(self.files[:3])
+        # Files that are set aside whole never stop the others.
+        bad = [row for row in self.bad if row.line != WHOLE_FILE]
+        example = f" The first: {min(bad or self.bad)}." if self.bad else ""
+        if self.document_files and not self.usable:
+            return f"No document file could be read.{example}"
         if self.files and not self.usable:
             return f"{files} has no usable rows.{example}"
-        if len(self.bad) - self.naming_deleted > max_bad_share * self.read:
+        if len(bad) - self.naming_deleted > max_bad_share * self.read:
             return (
-                f"{files}: {len(self.bad)} of {self.read} rows are bad, more than "
+                f"{files}: {len(bad)} of {self.read} rows are bad, more than "
                 f"ingest.max_bad_share ({max_bad_share:.0%}).{example}"
             )
         return None

@@ -15,7 +15,7 @@ QUIET_SECONDS = 2.0
 
 @contextmanager
 def finished_files(raw: Path) -> Iterator[None]:
-    """Fails if a table's file is open for writing, or changes just before or during the block."""
+    """Fails if a file is open for writing, or changes just before or during the block."""
     before = _times_and_sizes(raw)
     age = time.time() - max((changed for changed, _ in before.values()), default=0)
     time.sleep(min(QUIET_SECONDS, max(0, QUIET_SECONDS - age)))
@@ -27,7 +27,8 @@ def finished_files(raw: Path) -> Iterator[None]:
 
 
 def _times_and_sizes(raw: Path) -> dict[Path, tuple[float, int]]:
-    return {file: ((x := file.stat()).st_mtime, x.st_size) for file in list_raw(raw).read}
+    files = filter(Path.exists, list_raw(raw).read)
+    return {file: ((x := file.stat()).st_mtime, x.st_size) for file in files}
 
 
 def _changed(raw: Path, before: dict[Path, tuple[float, int]]) -> set[Path]:

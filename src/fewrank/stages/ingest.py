@@ -9,7 +9,7 @@ from zlib import crc32
 
 from fewrank.activity.collected import read_collected
 from fewrank.errors import DataError
-from fewrank.ingest.dataset import Dataset, read_dataset
+from fewrank.ingest.dataset import Dataset, read_dataset, set_aside_notes
 from fewrank.ingest.files import labels_and_judgments_digest
 from fewrank.ingest.splits import query_hash, read_placed, record_placed
 from fewrank.ingest.unfinished import finished_files
@@ -46,8 +46,11 @@ def run(artifacts: Artifacts, params: Params) -> None:
         listed = [f"Bad rows are in {artifacts.bad_rows}."] * bool(dataset.bad_rows)
         raise DataError("\n".join([*dataset.problems, *listed]))
     if dataset.bad_rows:
-        print(f"{len(dataset.bad_rows)} rows set aside: see {artifacts.bad_rows}", file=sys.stderr)
-    for note in dataset.notes:
+        print(
+            f"{len(dataset.bad_rows)} rows or files set aside: see {artifacts.bad_rows}",
+            file=sys.stderr,
+        )
+    for note in set_aside_notes(dataset.bad_rows) + dataset.notes:
         print(f"Note: {note}", file=sys.stderr)
 
     record_placed(workspace.splits, dataset.sides)
@@ -86,6 +89,7 @@ def read_workspace(
         placed,
         served_documents(live),
         partial(once_served, workspace, live),
+        workspace.extracted,
     )
     try:
         # With no documents at all, the gate keeps the live search.

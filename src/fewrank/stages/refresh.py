@@ -66,7 +66,13 @@ def _read(
     with finished_files(workspace.raw):
         sources, collected = sources_digest(workspace, params), read_collected(workspace.collected)
         documents, graded, synonyms = read_searched(
-            workspace.raw, params, collected, served_documents(live), standing, notes
+            workspace.raw,
+            params,
+            collected,
+            served_documents(live),
+            standing,
+            notes,
+            workspace.extracted,
         )
     if not documents:
         raise DataError(f"{workspace.raw} holds no documents, so the live search would be lost.")
