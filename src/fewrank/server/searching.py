@@ -7,10 +7,8 @@ from pydantic import Field
 
 from fewrank.errors import QueryError, UnknownDocumentError
 from fewrank.records import Document, Result
-from fewrank.releases.live import Asked
 from fewrank.search.queries.fields import clean, parse_filters
 from fewrank.search.results.arranging import Counts
-from fewrank.search.searcher import PLAIN
 from fewrank.server.context import SharedContext
 from fewrank.server.parameters import Parameters
 
@@ -61,13 +59,7 @@ def page_of(context: SharedContext, asked: SearchRequest) -> tuple[str, list[Res
     filters = parse_filters(asked.filter)
     options = context.live.ask(lambda live: live.options(asked.passages, asked.sort, asked.like))
     depth = asked.offset + asked.k
-    if options == PLAIN:
-        release, results = context.search(asked.q, depth, filters, asked.release)
-    else:
-        given: Asked = {"passages": asked.passages, "sort": asked.sort, "like": asked.like}
-        release, results = context.live.ask(
-            lambda x: (x.id, x.search(asked.q, depth, filters, **given))
-        )
+    release, results = context.search(asked.q, depth, filters, asked.release, options)
     # The monitor reads the log as what relevance put first.
     if not asked.offset and not asked.release and not asked.sort and asked.like is None:
         context.log_query(release, clean(asked.q), results)
