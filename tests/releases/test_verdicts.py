@@ -212,6 +212,24 @@ def test_labels_held_out_by_date_reject_only_a_certain_loss(gate, misses, by_dat
     assert gate.verdict(gate.candidate([], range(2)), labels=labels).promote == by_date
 
 
+@pytest.mark.parametrize("against", ["live", "best"])
+def test_accuracy_cannot_hide_the_loss_of_thin_themes(gate, monkeypatch, against):
+    def classify(self, texts, _):
+        own = (labels[int(x)].theme * (int(x) not in self._misses) for x in texts)
+        return [Prediction(theme, 1, False) for theme in own]
+
+    labels = [replace(x, theme=f"thin {x.text}") for x in LABELS[:6]] + LABELS[6:]
+    monkeypatch.setattr(ListedClassifier, "classify", classify)
+    best = gate.release(gate.candidate([], range(10, 30), labelled=[]))
+    if against == "best":
+        gate.release(gate.candidate([], range(30), labelled=[]))
+        gate.state.best = {THEMES: best.id}
+    verdict = gate.verdict(gate.candidate([], range(6)), labels=labels)
+    assert "accuracy changed by +7.0" in verdict.reason and not verdict.promote
+    assert "Mean recall over themes changed by -84.2" in verdict.reason
+    assert gate.verdict(gate.candidate([], range(10, 16)), labels=labels).promote
+
+
 def test_what_either_side_trained_on_is_no_test(gate):
     texts = ["deposit kept by the landlord", "timber arrived three weeks late", "wind farm refused"]
     queries = [replace(x, text=text) for x, text in zip(QUERIES, texts, strict=False)] + QUERIES[3:]

@@ -15,11 +15,11 @@ from fewrank.models.whitening import unit
 from fewrank.records import Label, Prediction
 from fewrank.training.finetuning import Learner, Prompt, fine_tune
 from fewrank.training.hallucination.generator import Hallucinator
-from fewrank.training.hallucination.thin_themes import hallucinate
+from fewrank.training.hallucination.thin_themes import hallucinate, wanted_themes
 from fewrank.training.themes.calibration import Trial, out_of_fold_closeness
 from fewrank.training.themes.classifier import fit_head
 from fewrank.training.themes.columns import choose_columns
-from fewrank.training.themes.head import HeadRecipe, folds_of
+from fewrank.training.themes.head import Examples, HeadRecipe, folds_of
 from fewrank.training.themes.labelled import Labelled
 from fewrank.training.whitening import fit_whitening
 
@@ -36,7 +36,8 @@ def head_of(numbers, noise, strength=30.0):
     labelled = Labelled.of([Label(str(at), f"t{n}") for at, n in enumerate(numbers)], "auto")
     vectors, recipe = around(numbers, noise), HeadRecipe(False, strength)
     trial = Trial.run(recipe, vectors, labelled.targets, folds_of(labelled.targets))
-    return fit_head(recipe, labelled, vectors, [], trial), Head(
+    examples = Examples.of(vectors, labelled.targets)
+    return fit_head(recipe, labelled, vectors, examples, trial), Head(
         labelled.themes, recipe(vectors, labelled.targets)
     )
 
@@ -75,12 +76,19 @@ def test_theme_figures_count_each_text_once():
     assert theme_figures(found, labels) == pytest.approx(
         {
             "theme_accuracy": 1 / 2,
+            "mean_recall": 1 / 2,
             "parent_accuracy": 1 / 2,
             "micro_f1": 2 * 1 / (1 + 3),
             "calibration_error": (0.1 + 0.3) / 2,
             "uncertain": 1 / 2,
         }
     )
+
+
+def test_mean_recall_counts_each_theme_once():
+    labels = [Label(str(n), theme) for n, theme in enumerate("aaaaaabb")]
+    figures = theme_figures([Prediction(x, 1, False) for x in "aaaaaaab"], labels)
+    assert (figures["theme_accuracy"], figures["mean_recall"]) == pytest.approx((7 / 8, 3 / 4))
 
 
 @pytest.mark.parametrize("method", ["pca", "zca", "cholesky", "pca-cor", "zca-cor"])
@@ -157,11 +165,23 @@ def test_the_generator_learns_the_shape_of_a_class():
     assert made[:, 0].std() > 2 * made[:, 2:].std(dim=0).mean()
 
 
+def test_the_checkpoint_that_validates_best_is_kept(tiny_model):
+    classes = [0, 1, 1, 0, 1, 0]
+    right = []
+    for wanted in (classes, [1 - each for each in classes]):
+        learner = Learner(str(tiny_model), 2, max_tokens=4)
+        fine_tune(learner, TEXTS, classes, "none", steps=18, batch=2, validation=(TEXTS, wanted))
+        right.append(np.equal(learner.predict(TEXTS), classes).sum())
+    assert right[0] > right[1]
+
+
 def test_only_thin_themes_are_filled():
     numbers = [0] * 12 + [1] * 3
     targets = np.eye(2, dtype=np.float32)[numbers]
-    made, soft = hallucinate(HeadRecipe(False), around(numbers, 0.1), targets, fill_to=10, seed=0)
-    assert soft.argmax(axis=1).tolist() == (made @ CENTRES.T).argmax(axis=1).tolist() == [1] * 7
+    examples, wanted = Examples.of(around(numbers, 0.1), targets), wanted_themes(targets, 10)
+    made = hallucinate(HeadRecipe(False), examples, wanted, seed=0)
+    nearest = (made.vectors @ CENTRES.T).argmax(axis=1)
+    assert made.targets.argmax(axis=1).tolist() == nearest.tolist() == [1] * 7
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from fewrank.evaluation.comparison import paired_difference
 from fewrank.evaluation.metrics import answered
-from fewrank.records import Query
+from fewrank.evaluation.themes import even_weights
+from fewrank.records import Query, Rows
 
 THEME_TUNING, QUERY_TUNING = "Encoder tuned on themes", "Encoder tuned on queries"
 MIN_QUERIES = 12
@@ -37,14 +38,25 @@ def validate_step(
     return Step(name, kept, f"nDCG@10 {_change(new, old)} validation queries")
 
 
-def validate_theme_step(name: str, new: NDArray[np.bool_], old: NDArray[np.bool_]) -> Step:
-    """Keep a step that classifies more labels rightly, by a whole standard error.
+def validate_theme_step(
+    name: str, new: NDArray[np.bool_], old: NDArray[np.bool_], themes: Rows, errors: float = 1
+) -> Step:
+    """Keep a step that gains this many standard `errors`, in the mean of accuracy and mean recall.
 
-    The bar is higher than for search because these steps are tried on the untuned encoder.
+    The usual bar is higher than for search because these steps are tried on the untuned encoder.
     """
-    gain = paired_difference(new, old)
-    kept = gain.mean > max(0, (gain.mean - gain.low) / 2)
-    return Step(name, kept, f"Accuracy {_change(new, old)} cross-validated labels")
+    weights = even_weights(themes)
+    gain = paired_difference(new * (1 + weights) / 2, old * (1 + weights) / 2)
+    kept = gain.mean > errors * (gain.mean - gain.low) / 2
+    evidence = f"Accuracy {_change(new, old)} cross-validated labels"
+    if weights.max() > weights.min():
+        before, after = (100 * (each * weights).mean() for each in (old, new))
+        evidence += f"; mean recall {before:.1f} to {after:.1f}"
+    return Step(name, kept, evidence)
+
+
+def too_few_labels(name: str) -> Step:
+    return Step(name, False, "not validated: no theme has two labels")
 
 
 def _change(new: NDArray[Any], old: NDArray[Any]) -> str:

@@ -4,13 +4,18 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fewrank.records import Label, Prediction
+from fewrank.records import Label, Prediction, Rows
+
+_Found = TypeVar("_Found")
 
 THEME_TITLES = {
     "theme_accuracy": "Accuracy",
+    "mean_recall": "Mean recall",
     "parent_accuracy": "Parent accuracy",
     "micro_f1": "Micro F1",
     "calibration_error": "Calibration error",
@@ -33,12 +38,26 @@ def correct_themes(predictions: Sequence[Prediction], labels: Sequence[Label]) -
     return [found.label in {x.theme for x in own} for found, own in _by_text(predictions, labels)]
 
 
+def recall_weights(labels: Sequence[Label]) -> NDArray[np.float64]:
+    """For each distinct text. Hits times these average to the mean recall over themes."""
+    themes = [own[0].theme for _, own in _by_text(labels, labels)]
+    return even_weights(np.unique(themes, return_inverse=True)[1])
+
+
+def even_weights(themes: Rows) -> NDArray[np.float64]:
+    """A weight for each text, given its theme's number, with which all themes count the same."""
+    sizes = np.bincount(themes)
+    weights: NDArray[np.float64] = len(themes) / (np.count_nonzero(sizes) * sizes[themes])
+    return weights
+
+
 def theme_figures(predictions: Sequence[Prediction], labels: Sequence[Label]) -> dict[str, float]:
     texts, right = _by_text(predictions, labels), np.array(correct_themes(predictions, labels))
     stated = np.array([found.probability for found, _ in texts])
     gaps = np.bincount((stated * _BINS).astype(int).clip(max=_BINS - 1), stated - right)
     figures = {
         "theme_accuracy": float(right.mean()),
+        "mean_recall": float((right * recall_weights(labels)).mean()),
         "calibration_error": float(abs(gaps).sum() / len(texts)),
         "uncertain": fmean(found.uncertain for found, _ in texts),
     }
@@ -75,8 +94,8 @@ def confusion(pairs: Iterable[Sequence[str]]) -> Confusion:
 
 
 def _by_text(
-    predictions: Sequence[Prediction], labels: Sequence[Label]
-) -> list[tuple[Prediction, list[Label]]]:
+    predictions: Sequence[_Found], labels: Sequence[Label]
+) -> list[tuple[_Found, list[Label]]]:
     rows = defaultdict(list)
     for found, label in zip(predictions, labels, strict=True):
         rows[label.text, *label.metadata.items()].append((found, label))

@@ -129,7 +129,7 @@ def _themes(artifacts: Artifacts, seed: int) -> ThemeFindings | None:
     tuned = Classifier.load(artifacts.classifier, artifacts.workspace.cache)
     vectors = data.untuned.encode(data.texts, "document")
     weights = HeadRecipe(**validation["recipe"])(vectors, labelled.targets)
-    head = Head(labelled.themes, weights, labelled.multi_label, data.parents, data.columns)
+    head = Head(labelled.themes, weights, labelled.multi_label, data.parents, data.plan.columns)
     asked = [label.text for label in labels], [label.metadata for label in labels]
     found, frozen = (each.classify(*asked) for each in (tuned, Classifier(data.untuned, head)))
     where = "the newest labels" if labels[0].by_date else "the test labels"

@@ -12,7 +12,6 @@ from fewrank.training.hallucination.thin_themes import (
     validate_hallucination,
     wanted_themes,
 )
-from fewrank.training.themes.head import HeadRecipe
 
 
 def run(artifacts: Artifacts, params: Params) -> None:
@@ -20,16 +19,15 @@ def run(artifacts: Artifacts, params: Params) -> None:
     if data is None:
         write_steps(artifacts.hallucinate_steps, [])
         return
-    recipe, targets = HeadRecipe(data.labelled.multi_label), data.labelled.targets
-    if not len(wanted_themes(targets, settings.fill_to)):
-        step = Step(STEP, False, f"every theme has {settings.fill_to} labels or more")
+    targets, fill_to = data.labelled.targets, settings.fill_to
+    if not len(wanted := wanted_themes(targets, fill_to)):
+        step = Step(STEP, False, f"every theme has {fill_to} labels or more")
     elif settings.use == "auto":
-        step = validate_hallucination(recipe, *data.sample, settings.fill_to, params.seed)
+        step = validate_hallucination(data.trainer(tuned=False), *data.sample, fill_to, params.seed)
     else:
         step = as_set(STEP, settings.use)
     write_steps(artifacts.hallucinate_steps, [step])
     if step.kept:
-        real = data.tuned.encode(data.texts, "document")
-        vectors, soft = hallucinate(recipe, real, targets, settings.fill_to, params.seed)
-        encoder = data.tuned.card.fingerprint
-        np.savez(artifacts.hallucinated, vectors=vectors, targets=soft, encoder=encoder)
+        examples = data.trainer(tuned=True).examples(data.vectors, targets)
+        made = hallucinate(data.plan.recipe, examples, wanted, params.seed)
+        np.savez(artifacts.hallucinated, encoder=data.tuned.card.fingerprint, **vars(made))

@@ -19,6 +19,7 @@ def tune(
     steps: int,
     learning_rate: float,
     title: str,
+    after_step: Callable[[int], None] = lambda done: None,
 ) -> None:
     """Update `model` in place with AdamW, a tenth of warm-up and linear decay.
 
@@ -36,7 +37,7 @@ def tune(
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimizer, lambda step: min((step + 1) / warm_up, (steps - step) / max(1, steps - warm_up))
     )
-    for _ in trange(steps, desc=title, disable=None):
+    for done in trange(1, steps + 1, desc=title, disable=None):
         with _fastest_precision(device):
             loss = next_loss()
         if not loss.isfinite():
@@ -46,6 +47,7 @@ def tune(
         optimizer.step()
         optimizer.zero_grad()
         schedule.step()
+        after_step(done)
     model.cpu()
 
 

@@ -1,10 +1,10 @@
 """Measures a candidate against a rival, on the test data that neither has trained on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from fewrank.evaluation.reference import label_hash
-from fewrank.evaluation.themes import correct_themes
+from fewrank.evaluation.themes import correct_themes, recall_weights
 from fewrank.evaluation.unjudged import deciding_results
 from fewrank.records import Label, Query
 from fewrank.releases.gate.rule import SEARCH, THEMES, Gain, search_gain
@@ -20,13 +20,15 @@ class TestData:
 @dataclass(frozen=True)
 class Comparison:
     """`gain` is None where no test case was left. `seen` counts those that a side trained on, and
-    `deciding` has the unjudged results that could change the gain, the weightiest first."""
+    `deciding` has the unjudged results that could change the gain, the weightiest first. `recall`
+    is the gain in mean recall over themes, where some have more test labels than others."""
 
     measure: str
     rival: str
     gain: Gain | None
     seen: int
     deciding: list[tuple[str, str]] = field(default_factory=list)
+    recall: Gain | None = None
 
     @property
     def unit(self) -> str:
@@ -40,6 +42,8 @@ class Comparison:
             f"{self.measure} changed by {gain.interval()} points against {self.rival}, "
             f"on {len(gain.cases)} {self.unit}."
         )
+        if self.recall:
+            text += f" Mean recall over themes changed by {self.recall.interval()}."
         if gain.judged:
             text += f" Of the first ten results, {gain.judged[0]:.0%} of its own are judged"
             text += f", and {gain.judged[1]:.0%} of the other's."
@@ -67,11 +71,13 @@ def compare_themes(new: Side, old: Side, labels: Sequence[Label]) -> Comparison:
     seen = {*(new.reference.labelled or ()), *(old.reference.labelled or ())}
     fair = [x for x in labels if label_hash(x.text) not in seen]
     fair *= old.reference.labelled is not None
-    gain = None
+    gain = recall = None
     if fair and new.classifier and old.classifier:
         asked = [label.text for label in fair], [label.metadata for label in fair]
         found = new.classifier.classify(*asked), old.classifier.classify(*asked)
         hits = zip(*(correct_themes(each, fair) for each in found), strict=True)
         same = [x.label for x in found[0]] == [x.label for x in found[1]]
         gain = Gain([float(own - other) for own, other in hits], same_answers=same)
-    return Comparison(THEMES, old.name, gain, len(labels) - len(fair))
+        if (weights := recall_weights(fair)).max() > weights.min():
+            recall = replace(gain, cases=(weights * gain.cases).tolist())
+    return Comparison(THEMES, old.name, gain, len(labels) - len(fair), recall=recall)

@@ -14,6 +14,7 @@ from fewrank.releases.switching import Candidate
 from fewrank.workspace import Workspace
 
 _MOST_TO_GRADE = 100
+_NEGLECT = "That is worse for the thin themes. Label more of their texts, and run again."
 
 
 @dataclass(frozen=True)
@@ -119,6 +120,8 @@ def _against_earlier(
                 return _rejection(found, tolerance)
         elif not passes(found.gain, tolerance):
             return _rejection(found, tolerance)
+        if _neglects_thin_themes(found, tolerance, measure in lenient):
+            return Verdict(False, f"{found} {_NEGLECT}")
         if found.gain.same_answers:
             best |= (
                 {measure: best_record.id} if best_record and best_record.id != state.live else {}
@@ -129,9 +132,18 @@ def _against_earlier(
             reasons.append(str(found))
             if found.gain and loses_too_much(found.gain, tolerance):
                 return _rejection(found, tolerance)
+            if _neglects_thin_themes(found, tolerance, measure in lenient):
+                return Verdict(False, f"{found} {_NEGLECT}")
         if best_record and found.gain and found.gain.mean < 0:
             best[measure] = best_record.id
     return Verdict(True, " ".join(reasons) or "There is no test data to compare on.", best=best)
+
+
+def _neglects_thin_themes(found: Comparison, tolerance: float, lenient: bool) -> bool:
+    """A thin theme has too few test labels ever to rule a loss out, so one must show."""
+    if found.recall is None:
+        return False
+    return found.recall.interval().high < 0 if lenient else is_worse(found.recall, tolerance)
 
 
 def _rejection(found: Comparison, tolerance: float) -> Verdict:

@@ -10,7 +10,7 @@ from fewrank.errors import ParamsError
 from fewrank.evaluation.steps import Step, as_set, validate_theme_step
 from fewrank.models.metadata import with_metadata
 from fewrank.models.transformer import Encoder
-from fewrank.training.themes.head import HeadRecipe, with_best_strength
+from fewrank.training.themes.head import HeadRecipe, validated_themes, with_best_strength
 from fewrank.training.themes.labelled import Labelled
 
 _MOST_COLUMNS = 6
@@ -33,14 +33,7 @@ def choose_columns(
                 f"They have: {', '.join(sorted(filled)) or 'no metadata'}."
             )
         return setting, [as_set(_name(setting), True)] * bool(setting)
-    columns = [
-        column
-        for column in sorted(filled, key=lambda column: (-filled[column], column))
-        # Tomorrow's dates are never among those that were learned.
-        if column not in (*giveaways, "date")
-        and filled[column] >= _FILLED_SHARE * len(labelled.texts)
-    ][:_MOST_COLUMNS]
-    if not columns:
+    if not (columns := usable_columns(labelled, giveaways)):
         return [], []
     rows = labelled.sample(seed)
     texts, metadata = [labelled.texts[at] for at in rows], [labelled.metadata[at] for at in rows]
@@ -53,8 +46,21 @@ def choose_columns(
     without = hits_with([])
     if not len(without):
         return [], []
-    step = validate_theme_step(_name(columns), hits_with(columns), without)
+    themes = validated_themes(labelled.targets[rows])
+    step = validate_theme_step(_name(columns), hits_with(columns), without, themes)
     return columns if step.kept else [], [step]
+
+
+def usable_columns(labelled: Labelled, giveaways: Sequence[str]) -> list[str]:
+    """The fullest ones."""
+    filled = Counter(column for row in labelled.metadata for column in row)
+    return [
+        column
+        for column in sorted(filled, key=lambda column: (-filled[column], column))
+        # Tomorrow's dates are never among those that were learned.
+        if column not in (*giveaways, "date")
+        and filled[column] >= _FILLED_SHARE * len(labelled.texts)
+    ][:_MOST_COLUMNS]
 
 
 def _name(columns: list[str]) -> str:

@@ -22,35 +22,67 @@ Fit: TypeAlias = Callable[[Floats, Floats], Floats]
 
 
 @dataclass(frozen=True)
+class Examples:
+    """What a head learns from. Targets may be soft. A label has a weight of about one."""
+
+    vectors: Floats
+    targets: Floats
+    weights: Floats
+
+    @classmethod
+    def of(cls, vectors: Floats, targets: Floats, weight: float = 1) -> "Examples":
+        return cls(vectors, targets, np.full(len(vectors), weight, np.float32))
+
+    def __add__(self, more: "Examples") -> "Examples":
+        pairs = zip(vars(self).values(), vars(more).values(), strict=True)
+        return Examples(*(np.concatenate(pair, dtype=np.float32) for pair in pairs))
+
+    def balanced(self) -> "Examples":
+        """The same total weight, shared equally among the themes."""
+        shares = self.targets / self.targets.sum(axis=1, keepdims=True).clip(min=1e-9)
+        weights = self.weights * (shares @ (1 / (self.weights @ shares).clip(min=1e-9)))
+        return replace(self, weights=weights * (self.weights.sum() / weights.sum()))
+
+
+@dataclass(frozen=True)
 class HeadRecipe:
+    """With `balanced`, a theme weighs the same however many labels it has."""
+
     multi_label: bool
     strength: float = _USUAL_STRENGTH
     whitening: str = "none"
+    balanced: bool = False
 
     def __call__(self, vectors: Floats, targets: Floats) -> Floats:
-        """Weights shaped (width + 1, themes). Targets may be soft. Any whitening is folded in."""
+        return self.fit(Examples.of(vectors, targets))
+
+    def weighed(self, examples: Examples) -> Examples:
+        return examples.balanced() if self.balanced else examples
+
+    def fit(self, examples: Examples) -> Floats:
+        """Weights shaped (width + 1, themes). Any whitening is folded in."""
+        examples = self.weighed(examples)
         if self.whitening == "none":
-            return self._fit(vectors, targets)
-        whitening = fit_whitening(vectors, self.whitening)
-        fitted = self._fit(whitening(vectors), targets)
+            return self._fit(examples)
+        whitening = fit_whitening(examples.vectors, self.whitening)
+        fitted = self._fit(replace(examples, vectors=whitening(examples.vectors)))
         weights = whitening.matrix @ fitted[:-1]
         return np.vstack([weights, fitted[-1] - whitening.mean @ weights])
 
-    def _fit(self, vectors: Floats, targets: Floats) -> Floats:
+    def _fit(self, examples: Examples) -> Floats:
+        targets, counts = examples.targets, examples.weights
         # Centring spares the optimizer the long valley that a bias makes with the mean vector.
-        mean = vectors.mean(axis=0)
-        centred, shape = vectors - mean, (vectors.shape[1] + 1, targets.shape[1])
+        mean, size = counts @ examples.vectors / counts.sum(), float(counts.sum())
+        centred, shape = examples.vectors - mean, (len(mean) + 1, targets.shape[1])
 
         def loss(flat: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
             weights = flat.reshape(shape).astype(np.float32)
             found = chances(logits(weights, centred), self.multi_label)
-            errors, penalty = found - targets, weights[:-1] / self.strength
+            errors, penalty = (found - targets) * counts[:, None], weights[:-1] / self.strength
             gradient = np.vstack([centred.T @ errors + penalty, errors.sum(axis=0)])
-            total = (
-                log_loss(found, targets, self.multi_label).sum()
-                + np.vdot(penalty, weights[:-1]) / 2
-            )
-            return total / len(vectors), gradient.ravel().astype(float) / len(vectors)
+            mistakes = counts @ log_loss(found, targets, self.multi_label)
+            total = mistakes + np.vdot(penalty, weights[:-1]) / 2
+            return total / size, gradient.ravel().astype(float) / size
 
         options = {"maxiter": 200, "gtol": 2e-5, "ftol": 1e-6}
         found = minimize(
@@ -77,6 +109,12 @@ def folds_of(targets: Floats, count: int = _FOLDS) -> Rows:
     return np.where(np.bincount(numbers)[numbers] > 1, folds, -1)
 
 
+def validated_themes(targets: Floats) -> Rows:
+    """The theme of each row that cross-validation gives a score."""
+    themes: Rows = targets[folds_of(targets) >= 0].argmax(axis=1)
+    return themes
+
+
 def out_of_fold(fit: Fit, vectors: Floats, targets: Floats, folds: Rows) -> Floats:
     """The logits of the rows whose fold is not -1, each from a head fitted on the other folds."""
     scores = np.zeros_like(targets)
@@ -89,6 +127,11 @@ def out_of_fold(fit: Fit, vectors: Floats, targets: Floats, folds: Rows) -> Floa
 def hits(scores: Floats, targets: Floats) -> NDArray[np.bool_]:
     right: NDArray[np.bool_] = targets[np.arange(len(scores)), scores.argmax(axis=1)] > 0
     return right
+
+
+def cross_validated_hits(fit: Fit, vectors: Floats, targets: Floats) -> NDArray[np.bool_]:
+    folds = folds_of(targets)
+    return hits(out_of_fold(fit, vectors, targets, folds), targets[folds >= 0])
 
 
 def with_best_strength(
