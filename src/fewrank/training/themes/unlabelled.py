@@ -110,10 +110,11 @@ def within_themes(documents: Floats, labels: Examples) -> NDArray[np.bool_]:
     own = members.argmax(axis=1)
     cosines = labels.vectors @ unit(sums).T * ~members
     cosines[np.arange(len(own)), own] = (labels.vectors * unit(sums[own] - labels.vectors)).sum(1)
-    closeness = cosines.max(axis=1)
-    if (accompanied := members.sum(axis=0)[own] > 1).any():
-        closeness = closeness[accompanied]
-    near: NDArray[np.bool_] = (documents @ unit(sums).T).max(axis=1) >= np.quantile(
-        closeness, _OUTLYING_SHARE
+    # A theme's only example has nothing to be measured against.
+    weights = labels.weights * (members.sum(axis=0)[own] > 1) + 1e-9
+    least = np.quantile(
+        cosines.max(axis=1), _OUTLYING_SHARE, weights=weights, method="inverted_cdf"
     )
-    return near
+    near: NDArray[np.bool_] = (documents @ unit(sums).T).max(axis=1) >= least
+    # If hardly more are outlying than among the labels, they are the themes' own hard cases.
+    return near | (near.sum() > (1 - 2 * _OUTLYING_SHARE) * len(near))
