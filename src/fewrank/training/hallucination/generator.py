@@ -14,6 +14,7 @@ _WIDTHS = (128, 256)
 _PENALTY = 100
 _CRITIC_STEPS = 5
 _BATCH = 16
+_DRAWN = 256
 
 
 class Hallucinator:
@@ -31,11 +32,16 @@ class Hallucinator:
             self._generator = _generator(_NOISE + len(self._means), flat.shape[1])
             self._train(offsets / self._spread, classes, steps)
         self._generator.eval()
+        # A briefly trained generator varies too little, and shifts every class the same way.
+        with torch.no_grad():
+            drawn = self._offsets(classes[torch.arange(_DRAWN) * len(classes) // _DRAWN])
+        self._shift = drawn.mean(dim=0)
+        self._scale = self._spread / (drawn - self._shift).std()
 
     def __call__(self, classes: Tensor) -> Tensor:
         """One new example of each of these classes."""
         with torch.no_grad():
-            flat = self._means[classes] + self._spread * self._offsets(classes)
+            flat = self._means[classes] + self._scale * (self._offsets(classes) - self._shift)
         return flat.reshape(len(classes), *self._shape)
 
     def _offsets(self, classes: Tensor) -> Tensor:

@@ -117,4 +117,4 @@ def within_themes(documents: Floats, labels: Examples) -> NDArray[np.bool_]:
     )
     near: NDArray[np.bool_] = (documents @ unit(sums).T).max(axis=1) >= least
     # If hardly more are outlying than among the labels, they are the themes' own hard cases.
-    return near | (near.sum() > (1 - 2 * _OUTLYING_SHARE) * len(near))
+    return np.ones_like(near) if near.sum() > (1 - 2 * _OUTLYING_SHARE) * len(near) else near
