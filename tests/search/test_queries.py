@@ -264,6 +264,11 @@ def test_passages_come_with_their_pages(searcher):
     assert searcher.search("goat", 1)[0].page is None
 
 
+@pytest.mark.parametrize("query", ["cckqpdj jwdrkrgz", "98765", "Wxkkbq v Nfbqob", "-", '"'])
+def test_nonsense_gets_only_weak_results(searcher, query):
+    assert [x.weak for x in searcher.search(query, 10)] == [True] * 10
+
+
 def test_results_from_another_field_are_weak_unless_the_team_says_otherwise(searcher):
     assert sum(searcher.search(query, 1)[0].weak for query in COOKING[:7]) >= 6
     assert not searcher.search("money withheld by a landlord when a tenancy ends", 1)[0].weak

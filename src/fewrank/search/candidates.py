@@ -30,6 +30,7 @@ class EncodedQuery:
     operators: Operators = field(default_factory=Operators)
     corrections: dict[str, str] = field(default_factory=dict)
     wordings: list[Terms] = field(default_factory=list)
+    is_nonsense: bool = False
 
 
 @dataclass(frozen=True)
@@ -102,9 +103,7 @@ def passage_scores(
     """The cosine and the BM25 score of each of the entries' passages."""
     # Summed row by row, since a matrix product rounds differently from one row to the next.
     cosines = (np.concatenate([entry.vectors for entry in entries]) * question.vector).sum(axis=1)
-    counted = TermCounts.of([terms for entry in entries for terms in entry.terms]).only(
-        question.terms
-    )
+    counted = TermCounts.of([terms for entry in entries for terms in entry.terms], question.terms)
     terms, repeats = np.unique(question.terms, return_counts=True)
     matches = counted.total(statistics.bm25(counted) * repeats[terms.searchsorted(counted.terms)])
     return cosines, matches

@@ -184,7 +184,7 @@ class Searcher:
         return QueryReader(self.encoder, self.analyzer, self.index, self.synonyms)
 
     @cached_property
-    def _baseline(self) -> Baseline:
+    def baseline(self) -> Baseline:
         return self.index.baseline or Baseline.measure(self.encoder, self.index.local)
 
     def _question(self, text: str, like: str | None) -> EncodedQuery:
@@ -276,7 +276,7 @@ class Searcher:
         return with_passages(result, entry, question, self.index.statistics, passages)
 
     def _result_maker(self, question: EncodedQuery, grades: Mapping[str, Grade]) -> _ResultMaker:
-        is_weak = Weakness(question, self._baseline, self.index.statistics)
+        is_weak = Weakness(question, self.baseline, self.index.statistics)
 
         def result(candidates: Candidates, row: int, score: float) -> Result:
             entry, passage = candidates.entries[row], candidates.passage(row)

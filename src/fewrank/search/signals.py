@@ -66,7 +66,7 @@ def text_signals(
     asked = statistics.rarity(np.unique(question.terms)).sum() or 1.0
 
     def coverage(texts: Sequence[Terms]) -> Floats:
-        counted = TermCounts.of(texts).only(question.terms)
+        counted = TermCounts.of(texts, only=question.terms)
         return counted.total(statistics.rarity(counted.terms) / asked)
 
     # The first results stand in for the relevant ones, each by the inverse of its rank.
@@ -118,7 +118,7 @@ def _shared_pairs(texts: Sequence[Terms], asked: Terms) -> Floats:
         return terms[:-1] * np.uint32(0x9E3779B1) + terms[1:]
 
     wanted = np.unique(pairs(asked))
-    counted = TermCounts.of([pairs(text) for text in texts]).only(wanted)
+    counted = TermCounts.of([pairs(text) for text in texts], only=wanted)
     return counted.total(np.full(len(counted.terms), 1 / max(1, len(wanted))))
 
 

@@ -23,23 +23,24 @@ class TermCounts:
     lengths: Rows
 
     @classmethod
-    def of(cls, texts: Sequence[Terms]) -> "TermCounts":
+    def of(cls, texts: Sequence[Terms], only: Terms | None = None) -> "TermCounts":
+        """With `only`, the texts keep their full lengths but hold no other terms."""
         lengths = np.array([len(text) for text in texts], np.int64)
+        terms, holders = (
+            np.concatenate(texts),
+            np.arange(len(texts), dtype=np.uint64).repeat(lengths),
+        )
+        if only is not None:
+            kept = np.flatnonzero(np.isin(terms, only))
+            terms, holders = terms[kept], holders[kept]
         # Sorted by term, which makes looking the terms up cheap.
-        keys = np.concatenate(texts).astype(np.uint64) << 32
-        keys |= np.arange(len(texts), dtype=np.uint64).repeat(lengths)
-        keys, counts = np.unique(keys, return_counts=True)
+        keys, counts = np.unique(terms.astype(np.uint64) << 32 | holders, return_counts=True)
         owners = (keys & 0xFFFFFFFF).astype(np.int64)
         return cls(owners, (keys >> 32).astype(np.uint32), counts, lengths)
 
     def total(self, values: NDArray[np.floating]) -> Floats:
         """For each text, the sum of `values` over its terms."""
         return np.bincount(self.owners, values, len(self.lengths)).astype(np.float32)
-
-    def only(self, terms: Terms) -> "TermCounts":
-        """The same texts, at their full lengths, holding no other terms."""
-        kept = np.isin(self.terms, terms)
-        return TermCounts(self.owners[kept], self.terms[kept], self.counts[kept], self.lengths)
 
     def unit(self, weights: Floats) -> Floats:
         """`weights`, scaled so that each text is a vector of length one."""

@@ -10,6 +10,7 @@ import unicodedata
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import regex
@@ -76,6 +77,8 @@ class WordIndex:
 
     def copies(self, key: str) -> list[str]:
         """The other documents with the same text, but for case and spacing."""
+        if key not in self._repeated:
+            return []
         select = """
             SELECT other.id FROM documents AS own JOIN documents AS other USING (copy)
             WHERE own.id = ? AND other.number != own.number"""
@@ -85,6 +88,12 @@ class WordIndex:
         """In lower case, each with the number of documents that hold it."""
         select = "SELECT word, documents FROM vocabulary WHERE length = ?"
         return dict(self._run(select, [length]).fetchall())
+
+    @cached_property
+    def _repeated(self) -> set[str]:
+        """Spares most results a look-up."""
+        shared = "SELECT copy FROM documents GROUP BY copy HAVING count(*) > 1"
+        return self._ids(f"SELECT number FROM documents WHERE copy IN ({shared})")
 
     def _ids(self, numbers: str, *values: object) -> set[str]:
         select = f"SELECT json_group_array(id) FROM documents WHERE number IN ({numbers})"

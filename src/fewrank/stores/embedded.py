@@ -198,12 +198,12 @@ class EmbeddedStore:
                 f"SELECT * FROM passages WHERE number {IN_JSON_LIST}", set().union(*chosen.values())
             )
         }
-        entries = []
+        entries, vectors, done = [], self._vectors.rows[sorted(passages)], 0
         for number, key, theme, metadata in self._select(
             f"SELECT * FROM documents WHERE number {IN_JSON_LIST} ORDER BY number", chosen
         ):
             kept = sorted(chosen[number])
             texts, terms = [passages[row][0] for row in kept], [passages[row][1] for row in kept]
-            vectors = self._vectors.rows[kept]
-            entries.append(Entry(key, theme, json.loads(metadata), texts, terms, vectors))
+            own, done = vectors[done : done + len(kept)], done + len(kept)
+            entries.append(Entry(key, theme, json.loads(metadata), texts, terms, own))
         return entries

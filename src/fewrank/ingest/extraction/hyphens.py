@@ -1,9 +1,10 @@
 """Rejoins the words that a line's end has split."""
 
 from collections.abc import Container
-from functools import cache
 
 import regex
+
+from fewrank.search.dictionaries import dictionary
 
 _SPLIT = regex.compile(r"(?<!\w)(\w++)[\-\u2010\xad][ \t]*([\n\f]+)[ \t]*(\w+)(\S*)[ \n]?")
 _ALWAYS_HYPHENATED = ("non", "self")
@@ -39,17 +40,10 @@ def _has_own_hyphen(start: str, end: str, written: Container[str]) -> bool:
         return False
     if f"{start}-{end}" in written or start in _ALWAYS_HYPHENATED:
         return True
-    words = _english_words()
+    words = dictionary("en")
     return (
         min(len(start), len(end)) > 2
         and start in words
         and end in words
         and start + end not in words
     )
-
-
-@cache
-def _english_words() -> Container[str]:
-    from spellchecker import SpellChecker
-
-    return SpellChecker("en").word_frequency.dictionary

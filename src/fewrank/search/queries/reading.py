@@ -11,6 +11,7 @@ from fewrank.models.whitening import unit
 from fewrank.records import Synonym
 from fewrank.search.analysis import Analyzer, joined_words, written_words
 from fewrank.search.candidates import EncodedQuery
+from fewrank.search.dictionaries import dictionary
 from fewrank.search.index import Index
 from fewrank.search.queries.spelling import Speller, corrected
 from fewrank.search.queries.synonyms import Synonyms
@@ -20,6 +21,7 @@ from fewrank.stores.base import WITHOUT, Filters, Terms
 # With this many other words, a query is a sentence, whose quotes may be no more than punctuation.
 _SENTENCE_WORDS = 5
 _TELLING_TERMS = 25
+_UNKNOWN_TOKENS = ("[UNK]", "<unk>")
 
 
 class QueryReader:
@@ -40,7 +42,8 @@ class QueryReader:
         if self._synonyms and word.casefold() in self._synonyms.words:
             return True
         forms = [word, f" {word}", f" {word.lower()}"]
-        return any(len(tokens) == 1 for tokens in self._encoder.tokenizer.bare(forms))
+        encoded = self._encoder.tokenizer.bare(forms)
+        return any(len(x) == 1 and x.tokens[0] not in _UNKNOWN_TOKENS for x in encoded)
 
     def searched(self, parsed: ParsedQuery) -> tuple[str, dict[str, str], list[tuple[str, str]]]:
         """The text to search for, its corrections, and the words that have a synonym with it."""
@@ -81,7 +84,8 @@ class QueryReader:
             met = operators.required.difference(map(phrase_of, unmet))
             operators = replace(operators, required=met)
         vector = self._encoder.encode([text], "query")[0]
-        return EncodedQuery(text, vector, terms, asked, operators, corrections, wordings)
+        nonsense = bool(wordings) and self._is_nonsense(text)
+        return EncodedQuery(text, vector, terms, asked, operators, corrections, wordings, nonsense)
 
     def like(self, key: str) -> EncodedQuery:
         """A document as a query: its passages' mean vector, and its most telling terms."""
@@ -112,6 +116,16 @@ class QueryReader:
         for word in operators.excluded_words:
             excluded.update(self._index.local.holding(self._analyzer.hashes(word)))
         return narrow | {WITHOUT: [*filters.get(WITHOUT, ()), *(excluded - spared)]}
+
+    def _is_nonsense(self, text: str) -> bool:
+        """With no real word in it, a query's vector can be near anything."""
+        words = written_words(text)
+        words = [word for word in words if len(word.encode()) > 2] or words
+        if any(
+            self.is_word(x) if x.isalpha() else self._known(self._analyzer.hashes(x)) for x in words
+        ):
+            return False
+        return not any(word in dictionary(self._analyzer.language) for word in words)
 
     def _in_no_document(self, parsed: ParsedQuery) -> list[str]:
         quoted = (text for text, is_quoted in parsed.pieces if is_quoted)

@@ -1,11 +1,12 @@
 """Finds the word of the corpus that a misspelt one stands for."""
 
-from collections.abc import Callable, Container
-from functools import cache, lru_cache
+from collections.abc import Callable
+from functools import lru_cache
 
 import regex
 
 from fewrank.search.analysis import UNSPACED, folded
+from fewrank.search.dictionaries import dictionary
 from fewrank.search.word_index import WordIndex
 
 # A word that touches a digit, or is part of an address or a path, is a reference.
@@ -36,8 +37,8 @@ class Speller:
         return {
             word: _cased_like(word, other)
             for word, other in meant.items()
-            # Asked last, since a dictionary is slow to load.
-            if other and word.lower() not in _dictionary(self._language)
+            # Fennel is no typo for funnel.
+            if other and word.lower() not in dictionary(self._language)
         }
 
     def _read(self, length: int) -> tuple[list[str], list[tuple[str, int]]]:
@@ -64,15 +65,6 @@ class Speller:
 def corrected(text: str, corrections: dict[str, str]) -> str:
     mended: str = _PLAIN_WORD.sub(lambda word: corrections.get(word[0], word[0]), text)
     return mended
-
-
-@cache
-def _dictionary(language: str) -> Container[str]:
-    """Keeps fennel from being taken for funnel, in the languages that have one."""
-    from spellchecker import SpellChecker
-
-    has_one = language in SpellChecker.languages()
-    return SpellChecker(language).word_frequency.dictionary if has_one else ()
 
 
 def _cased_like(typed: str, word: str) -> str:

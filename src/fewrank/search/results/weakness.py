@@ -32,6 +32,7 @@ class Weakness:
         self._wordings = [
             (terms, statistics.rarity(terms)) for terms in map(np.unique, question.wordings)
         ]
+        self._is_nonsense = question.is_nonsense
         self._closest: float | None = None
         self._first_is_weak = False
 
@@ -50,7 +51,8 @@ class Weakness:
     def __call__(self, candidates: Candidates, row: int, grade: float | None) -> bool:
         """A grade decides. Otherwise a passage with all of the query's terms is never weak."""
         coverage, facts = self.evidence(candidates, row)
-        weak = self._first_is_weak or sum(WEIGHTS[name] * x for name, x in facts.items()) < 0
+        odds = sum(WEIGHTS[name] * x for name, x in facts.items())
+        weak = self._first_is_weak or self._is_nonsense or odds < 0
         if self._closest is not None and not weak:
             span = max(self._closest - self._field, _LEAST_SPAN)
             share = 1 - (self._closest - facts["closeness"]) / span
