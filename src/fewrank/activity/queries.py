@@ -5,6 +5,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,6 +24,7 @@ PRAGMA synchronous = NORMAL;
 PRAGMA secure_delete = ON;
 CREATE TABLE IF NOT EXISTS queries (at REAL, release TEXT, text TEXT, plain TEXT, results TEXT);
 CREATE INDEX IF NOT EXISTS times ON queries (at);
+CREATE TABLE IF NOT EXISTS requests (at REAL, status INTEGER, seconds REAL);
 """
 
 
@@ -33,6 +35,15 @@ class Asked:
     text: str
     times: int
     empty: bool
+
+
+@dataclass(frozen=True)
+class Served:
+    """How many requests there were, and how many of them failed or were slow."""
+
+    requests: int
+    failed: int
+    slow: int
 
 
 class QueryLog:
@@ -49,6 +60,7 @@ class QueryLog:
 
     def forget_old(self) -> None:
         with self._lock:
+            self._log.execute("DELETE FROM requests WHERE at < ?", [time.time() - _DAY])
             oldest = time.time() - self._keep_days * _DAY
             if self._log.execute("DELETE FROM queries WHERE at < ?", [oldest]).rowcount:
                 self._log.execute("PRAGMA wal_checkpoint(TRUNCATE)")
@@ -58,6 +70,20 @@ class QueryLog:
         with self._lock:
             row = time.time(), release, text, query_key(text), found
             self._log.execute("INSERT INTO queries VALUES (?, ?, ?, ?, ?)", row)
+
+    def add_request(self, status: int, seconds: float) -> None:
+        """A request that cannot be counted is still answered."""
+        with self._lock, suppress(sqlite3.Error):
+            row = time.time(), status, seconds
+            self._log.execute("INSERT INTO requests VALUES (?, ?, ?)", row)
+
+    def served_in_last_day(self, slow_seconds: float) -> Served:
+        select = (
+            "SELECT count(*), total(status >= 500), total(seconds > ?) FROM requests WHERE at > ?"
+        )
+        with self._lock:
+            row = self._log.execute(select, [slow_seconds, time.time() - _DAY]).fetchone()
+        return Served(*map(int, row))
 
     def asked(
         self, limit: int, since: float = 0, until: float = float("inf"), earliest: bool = False

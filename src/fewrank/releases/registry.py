@@ -34,6 +34,10 @@ class Record:
     grades: str | None = None
     number: int = 0
 
+    @property
+    def name(self) -> str:
+        return f"release {self.number} ({self.promoted_at[:10]})"
+
     def serving(self, release: Release) -> "Record":
         grades = release.grades.name if release.grades else None
         return replace(self, index=release.index, collection=release.collection, grades=grades)
