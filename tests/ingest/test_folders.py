@@ -1,9 +1,11 @@
 """A folder of document files, as a team has one."""
 
 import os
+import shutil
 import zipfile
 
 import pytest
+from dvc.repo import Repo
 from made_files import write_pdf, write_word
 
 from fewrank.errors import DataError
@@ -12,6 +14,8 @@ from fewrank.ingest.extraction import cache, pool
 from fewrank.ingest.extraction.extracted import MAX_FILE_BYTES
 from fewrank.ingest.files import files_digest
 from fewrank.params import Params
+from fewrank.pipeline.create import create_workspace
+from fewrank.pipeline.unhashable import hide_unhashable
 from fewrank.records import Document, Synonym
 
 
@@ -110,6 +114,21 @@ def test_a_folder_in_the_wrong_place_is_told_where_to_go(tmp_path):
     write(tmp_path, {"Leases/a.txt": "Rent"})
     with pytest.raises(DataError, match=r"Copy a folder of files to .*documents"):
         read_dataset(tmp_path, Params())
+
+
+def test_dvc_passes_over_the_files_that_it_cannot_hash(tmp_path):
+    workspace = create_workspace(tmp_path, sample=False)
+    folder, ignored = workspace.raw / "documents", tmp_path / ".dvcignore"
+    own = ignored.read_text()
+    write(folder, {"good.txt": "Rent", os.fsdecode(b"caf\xe9 [1].txt"): "Rent"})
+    (folder / "gone.pdf").symlink_to("nowhere")
+    hide_unhashable(workspace)
+    with Repo(str(tmp_path)) as repo:
+        [added] = repo.add(str(workspace.raw))
+    assert added.outs[0].meta.nfiles == 1
+    shutil.rmtree(folder)
+    hide_unhashable(workspace)
+    assert ignored.read_text() == own
 
 
 def test_a_date_is_kept_only_if_it_is_certain(tmp_path):

@@ -136,6 +136,14 @@ def test_operators_hold_however_many_documents_they_leave(searcher, monkeypatch,
     assert not any("order" in key for key in found(searcher, "order on costs -costs"))
 
 
+@pytest.mark.parametrize("searcher", ["weaviate"], indirect=True)
+def test_operators_hold_beyond_the_depth_that_weaviate_can_search(searcher, monkeypatch):
+    monkeypatch.setattr("fewrank.stores.weaviate.store._MAX_LIMIT", 110)
+    monkeypatch.setattr(base, "FEW_IDS", 0)
+    assert len(found(searcher, "order on costs -costs -swarm", 20)) == 20
+    assert found(searcher, 'order on costs "a goat"') == ["goat"]
+
+
 def test_a_grade_stands_only_against_the_operators_that_it_was_given_for(searcher):
     for judged, expected in (('"wear and tear"', "wears"), ("wear and tear", "worn")):
         graded = searcher.with_grades([GradedQuery(judged, {"wears": 2, "worn": 1})])

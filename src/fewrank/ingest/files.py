@@ -16,6 +16,7 @@ _DATA_SUFFIX = r"\.(csv|tsv|jsonl?|ndjson|parquet|xlsx)"
 _TABLE_FILE = re.compile(rf".*{_DATA_SUFFIX}(\.(gz|bz2|xz))?", re.IGNORECASE)
 _README = re.compile(r"(readme|licen[cs]e)(\.(md|txt))?", re.IGNORECASE)
 _LOOP = "it is a link to a folder that holds it"
+_CLOSED = "it is a folder that cannot be opened"
 _NEVER_READ = {
     "it is hidden": r"\..*|__macosx",
     "it is an editor's lock or working file": r"~.*|#.*#|.*\.(lock|lck|sw[op])",
@@ -81,7 +82,7 @@ def _document_files(folder: Path) -> dict[Path, str]:
         for path in sorted(parent.iterdir()):
             if not path.is_dir():
                 yield from [path] * (path.suffix.casefold() in FORMATS)
-            elif _why_not_data(path) not in (*_NEVER_READ, _LOOP):
+            elif _why_not_data(path) not in (*_NEVER_READ, _LOOP, _CLOSED):
                 yield from inside(path)
 
     files = [path for path in inside(folder) if _why_not_data(path) not in _NEVER_READ]
@@ -157,6 +158,8 @@ def _why_not_data(path: Path) -> str | None:
             return reason
     if path.is_symlink() and path.is_dir() and any(map(path.samefile, path.parents)):
         return _LOOP
+    if path.is_dir() and not os.access(path, os.R_OK | os.X_OK):
+        return _CLOSED
     original = _COPY_MARK.sub("", path.name)
     if original not in ("", path.name) and path.with_name(original).exists():
         return f"it is a copy of {original}"

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from fewrank.errors import DataError
+from fewrank.ingest.extraction.extracted import FORMATS
 from fewrank.ingest.formats.delimited import likeliest_header, read_delimited
 from fewrank.ingest.formats.exports import single_labels
 from fewrank.ingest.formats.records import read_json, read_json_lines, read_parquet
 from fewrank.ingest.formats.rows import Row, Source
 from fewrank.ingest.formats.trec import is_qrels, is_topics, read_qrels, read_topics
 from fewrank.ingest.formats.workbook import read_workbook
-from fewrank.ingest.tables import JUDGMENTS, LABELS, QUERIES, Table
+from fewrank.ingest.tables import DOCUMENTS, JUDGMENTS, LABELS, QUERIES, Table
 from fewrank.ingest.text import UNPACKERS
 
 _TEXT_READERS: dict[str, Callable[[Source], Iterator[Row]]] = {
@@ -50,5 +51,10 @@ def _reader(source: Source) -> Callable[[Source], Iterator[Row]]:
         if could_be_qrels and not table.is_header(likeliest_header(source)[2]):
             return read_qrels
     if reader is None:
-        raise DataError(f"{source.name}: unknown format. Save it as one of {', '.join(_READERS)}.")
+        files = f" In the folder documents, {', '.join(FORMATS)} are read too." * (
+            table.name == DOCUMENTS.name
+        )
+        raise DataError(
+            f"{source.name}: unknown format. Save it as one of {', '.join(_READERS)}.{files}"
+        )
     return reader

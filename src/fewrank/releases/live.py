@@ -21,6 +21,7 @@ from fewrank.search.queries.fields import (
     order_named,
     store_filters,
 )
+from fewrank.search.queries.syntax import parse
 from fewrank.search.results.arranging import Counts
 from fewrank.search.searcher import PLAIN, Explanation, Options, Searcher
 from fewrank.storage import find_record
@@ -31,7 +32,7 @@ __all__ = ["FilterValues", "LiveRelease", "OpenRelease", "clean"]
 
 MAX_QUERY_CHARACTERS = 10_000
 MAX_RESULTS = 10_000
-MAX_PASSAGES = 100
+MAX_PASSAGES = MAX_OPERATORS = 100
 
 Metadata = Mapping[str, str] | Sequence[Mapping[str, str]] | None
 Answer = TypeVar("Answer")
@@ -116,6 +117,8 @@ class OpenRelease:
         """The arguments as the searcher takes them, if they are valid."""
         if len(text) > MAX_QUERY_CHARACTERS:
             raise QueryError(f"A query holds at most {MAX_QUERY_CHARACTERS:,} characters.")
+        if len(parse(text).operators) > MAX_OPERATORS:
+            raise QueryError(f"A query holds at most {MAX_OPERATORS} phrases and exclusions.")
         if options.like is not None and text.strip():
             raise QueryError("Give either a query, or a document to be like.")
         if options.like is None and not text.strip():

@@ -26,7 +26,7 @@ from fewrank.search.results.arranging import (
     relevant_first,
 )
 from fewrank.search.results.baseline import Baseline
-from fewrank.search.results.excerpts import with_passages
+from fewrank.search.results.excerpts import shows_phrase, with_passages
 from fewrank.search.results.weakness import Weakness
 from fewrank.search.signals import best_vectors, score_parts, text_signals
 from fewrank.stores.base import WITHOUT, Entry, Filters
@@ -270,7 +270,7 @@ class Searcher:
         return ranked, shortlist, grades
 
     def _shown(self, result: Result, question: EncodedQuery, passages: int) -> Result:
-        if not passages and not question.operators.required:
+        if not passages and shows_phrase(result.text, question):
             return result
         [entry] = self.index.local.whole_entries([result.id])
         return with_passages(result, entry, question, self.index.statistics, passages)

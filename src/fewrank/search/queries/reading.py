@@ -105,7 +105,7 @@ class QueryReader:
 
     def narrowed(self, filters: Filters, operators: Operators, spared: Set[str]) -> Filters:
         """With the operators as filters on ids, which hold for all but the `spared` documents."""
-        if operators == Operators():
+        if not operators:
             return filters
         narrow, excluded = dict(filters), set[str]()
         if operators.required:
@@ -113,8 +113,8 @@ class QueryReader:
             narrow["id"] = list(holding.intersection(filters.get("id", holding)))
         for phrase in operators.excluded_phrases:
             excluded |= self._index.words.holding(phrase)
-        for word in operators.excluded_words:
-            excluded.update(self._index.local.holding(self._analyzer.hashes(word)))
+        if terms := [self._analyzer.hashes(word) for word in operators.excluded_words]:
+            excluded.update(self._index.local.holding(np.concatenate(terms)))
         return narrow | {WITHOUT: [*filters.get(WITHOUT, ()), *(excluded - spared)]}
 
     def _is_nonsense(self, text: str) -> bool:

@@ -11,8 +11,8 @@ from fewrank.search.word_index import WordIndex
 
 # A word that touches a digit, or is part of an address or a path, is a reference.
 _PLAIN_WORD = regex.compile(
-    rf"(?V1)(?<![\d@_/\\]\S*|\w\.?)[[\p{{L}}\p{{M}}]--[{UNSPACED}]]{{4,40}}"
-    r"(?!\.?\w|\S*[\d@_/\\]|['\u2019]t)"
+    rf"(?V1)(?<!\w\.?)(?<![\d@_/\\]\S{{0,60}})[[\p{{L}}\p{{M}}]--[{UNSPACED}]]{{4,40}}"
+    r"(?!\.?\w|\S{0,60}[\d@_/\\]|['\u2019]t)"
 )
 _ROMAN_NUMERAL = regex.compile(r"(?i)m{0,3}(c[md]|d?c{0,3})(x[cl]|l?x{0,3})(i[xv]|v?i{0,3})")
 _TWO_EDITS_FROM = 9

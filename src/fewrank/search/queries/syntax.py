@@ -23,6 +23,9 @@ class Operators:
     excluded_phrases: frozenset[Phrase] = frozenset()
     excluded_words: frozenset[str] = frozenset()
 
+    def __len__(self) -> int:
+        return len(self.required) + len(self.excluded_phrases) + len(self.excluded_words)
+
 
 @dataclass(frozen=True)
 class ParsedQuery:

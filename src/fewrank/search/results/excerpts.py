@@ -1,12 +1,13 @@
 """Picks the passages that a result shows."""
 
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
 from fewrank.records import Excerpt, Result
 from fewrank.search.candidates import EncodedQuery, passage_scores
-from fewrank.search.queries.syntax import Phrase, phrase_of
+from fewrank.search.queries.syntax import phrase_of
 from fewrank.search.term_counts import TermStatistics
 from fewrank.stores.base import Entry
 
@@ -22,12 +23,15 @@ def with_passages(
     excerpts = [Excerpt(passage.text, passage.page) for passage in entry.passages]
     # The passage that the document was ranked by stays its best, unless it lacks a phrase.
     ranked_by = [excerpt == Excerpt(result.text, result.page) for excerpt in excerpts]
-    held = [_phrases_in(excerpt.text, question.operators.required) for excerpt in excerpts]
-    order = np.lexsort((-scores, np.logical_not(ranked_by), np.negative(held)))
-    best = [excerpts[at] for at in order[: max(1, count)]]
+    order = np.lexsort((-scores, np.logical_not(ranked_by))).tolist()
+    holding = (at for at in order if shows_phrase(excerpts[at].text, question))
+    best = [excerpts[at] for at in dict.fromkeys([*islice(holding, max(1, count)), *order])]
     return replace(result, text=best[0].text, page=best[0].page, passages=best[:count])
 
 
-def _phrases_in(text: str, phrases: frozenset[Phrase]) -> int:
-    words = f" {' '.join(phrase_of(text))} " if phrases else ""
-    return sum(f" {' '.join(phrase)} " in words for phrase in phrases)
+def shows_phrase(text: str, question: EncodedQuery) -> bool:
+    """Whether it has one of the required phrases, or none is required."""
+    if not question.operators.required:
+        return True
+    words = f" {' '.join(phrase_of(text))} "
+    return any(f" {' '.join(phrase)} " in words for phrase in question.operators.required)

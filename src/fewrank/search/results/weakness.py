@@ -12,7 +12,7 @@ from fewrank.stores.base import Terms
 
 WEIGHTS = {"closeness": 15.6, "field": 14.8, "coverage": 3.3, "size": -0.62, "constant": -3.8}
 """The log odds that a first result answers a query of the corpus's own field, and not of another.
-benchmarks/weak.py fits them."""
+They were fitted on public collections with five encoders, as benchmarks/weak.py does."""
 
 # The weights were fitted on corpora of about these numbers of passages.
 _SMALLEST, _LARGEST = 100, 20_000
