@@ -19,7 +19,6 @@ from filelock import lock_descriptor
 from fewrank.activity.events import Answer, Event, read_events, whole_lines
 from fewrank.activity.votes import Votes, judge_key
 from fewrank.errors import QueryError
-from fewrank.records import query_key
 from fewrank.storage import merge_by_line, private_file
 
 _TIME = attrgetter("at")
@@ -60,14 +59,14 @@ class History:
         if event.undo:
             self.undone.add(event.undo)
             if (undone := self.events.get(event.undo)) and undone.query:
-                self.changes.append((_key(undone.query), undone.document_id))
+                self.changes.append((undone.key, undone.document_id))
             return
         self.events[event.id] = event
         if event.grade is None:
             own = self.labels.setdefault(event.document_id, [])
         else:
-            self.changes.append((key := _key(event.query), event.document_id))
-            own = self.results.setdefault(key, {}).setdefault(event.document_id, [])
+            self.changes.append((event.key, event.document_id))
+            own = self.results.setdefault(event.key, {}).setdefault(event.document_id, [])
         insort(own, event, key=_TIME)
         insort(self.judges.setdefault(judge_key(event.judge), []), event, key=_TIME)
 
@@ -206,9 +205,6 @@ def undo(path: Path, event: str, judge: str = "") -> None:
 def read_collected(path: Path) -> Collected:
     with CollectedFile(path).reading() as history:
         return history.collected()
-
-
-_key = lru_cache(maxsize=1024)(query_key)
 
 
 def _grade(event: Event | None) -> int | None:

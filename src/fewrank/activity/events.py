@@ -3,11 +3,12 @@
 import json
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal, TypeAlias
 
 from fewrank.errors import DataError
-from fewrank.records import MAX_GRADE
+from fewrank.records import MAX_GRADE, query_key
 
 UNSURE: Literal["unsure"] = "unsure"
 CLEARED: Literal["cleared"] = "cleared"
@@ -34,12 +35,18 @@ class Event:
     label: str = ""
     undo: str = ""
 
+    @property
+    def key(self) -> str:
+        """That of its query."""
+        return _cached_key(self.query)
+
     def line(self) -> bytes:
         """In ASCII, which survives being saved again in most encodings."""
         facts = {x.name: own for x in fields(self) if (own := getattr(self, x.name)) != x.default}
         return json.dumps(facts | {"at": self.at.isoformat()}).encode() + b"\n"
 
 
+_cached_key = lru_cache(maxsize=1024)(query_key)
 _TEXTS = ("id", "judge", "query", "document_id", "sketch", "label", "undo")
 
 

@@ -50,16 +50,19 @@ def pooled_votes(copies: Iterable[ListedQuery]) -> dict[str, dict[str, float]]:
     return pooled
 
 
-def _joined(copies: Sequence[ListedQuery], collected: Collected) -> dict[str, float]:
+def _votes(copies: Sequence[ListedQuery], collected: Collected) -> dict[str, Votes]:
     """A judge's answer on the page replaces their own in the files, and joins everyone else's."""
     key, filed = query_key(copies[0].text), pooled_votes(copies)
     votes = collected.votes.get(key, {})
     # `collected.grades` leaves out the documents that are gone.
-    combined = (
-        (document, votes.get(document, Votes()).over(filed.get(document, {})).combined)
+    return {
+        document: votes.get(document, Votes()).over(filed.get(document, {}))
         for document in filed | collected.grades.get(key, {})
-    )
-    return {document: grade for document, grade in combined if grade is not None}
+    }
+
+
+def _combined(votes: Mapping[str, Votes]) -> dict[str, float]:
+    return {key: grade for key, own in votes.items() if (grade := own.combined) is not None}
 
 
 def graded_queries(listed: Sequence[ListedQuery], collected: Collected) -> list[GradedQuery]:
@@ -68,7 +71,7 @@ def graded_queries(listed: Sequence[ListedQuery], collected: Collected) -> list[
     return [
         GradedQuery(copies[0].text, grades, collected.sketches.get(key, {}))
         for key, copies in sorted((unlisted | by_key(listed)).items())
-        if (grades := _joined(copies, collected))
+        if (grades := _combined(_votes(copies, collected)))
     ]
 
 
@@ -99,13 +102,20 @@ def split_queries(
         if key not in in_files
     ]
     texts, given = [query.text for query in asked], [query.split for query in asked]
-    queries, sides = [], dict[str, Split]()
+    queries, sides, disputed = [], dict[str, Split](), 0
     for query, split, group in zip(
         asked, *assign_splits(texts, given, placed, test_share), strict=True
     ):
-        if grades := _joined([query], collected):
+        votes = _votes([query], collected)
+        disputed += sum(each.disputed for each in votes.values())
+        if grades := _combined(votes):
             queries.append(Query(query.id, query.text, grades, split, group))
             sides |= {} if query.split else {query_hash(query.text): split}
+    if disputed:
+        notes.append(
+            f"Judges disagree on {disputed} results. The median stands until one is settled, "
+            "under Team on the page."
+        )
     return _without_test_copies(sorted(queries, key=lambda query: query.id), notes), sides
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from fewrank.activity.votes import Votes, judge_key
+from fewrank.activity.votes import judge_key
 from fewrank.ingest.documents import CONFLICT, IDENTIFIED_TEXT_RULES, Documents
 from fewrank.ingest.frames import FILE, LINE, TableTally, read_table
 from fewrank.ingest.judged_queries import ListedQuery
@@ -93,6 +93,4 @@ def _votes(judgments: pd.DataFrame, notes: list[str]) -> dict[str, dict[str, dic
             f"{conflicts} judgments disagree with another of the same judge, or of no named one; "
             "the highest grade stands."
         )
-    if disputed := sum(Votes(x).disputed for own in votes.values() for x in own.values()):
-        notes.append(f"Judges in the files disagree on {disputed} results; the median stands.")
     return votes

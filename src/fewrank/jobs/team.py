@@ -54,7 +54,10 @@ class Judgments:
         return self._votes.get((key, document), Votes())
 
     def follow(self) -> None:
-        for key, document in dict.fromkeys(self.history.changes[self._followed :]):
+        changed = dict.fromkeys(self.history.changes[self._followed :])
+        # New mappings, since readers keep the old ones after they let go of the lock.
+        self.grades |= {key: dict(self.grades.get(key, {})) for key in {key for key, _ in changed}}
+        for key, document in changed:
             for event in self.history.results[key][document]:
                 self.texts.setdefault(key, event.query)
                 self.names.setdefault(judge_key(event.judge), event.judge)
@@ -65,11 +68,11 @@ class Judgments:
         votes = self.history.votes(key, document).over(
             self.filed.votes.get(key, {}).get(document, {})
         )
-        self._count(self.votes(key, document), -1)
+        if earlier := self._votes.get((key, document)):
+            self._count(earlier, -1)
         self._count(votes, 1)
         self._votes[key, document] = votes
-        # A new mapping, since readers keep the old one after they let go of the lock.
-        own = self.grades[key] = dict(self.grades.get(key, {}))
+        own = self.grades.setdefault(key, {})
         if (grade := votes.combined) is None:
             own.pop(document, None)
         else:

@@ -5,7 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, islice
 
 from fewrank.activity.collected import collected_file
@@ -23,8 +23,9 @@ from fewrank.storage import read_json_or
 
 _BATCH, _THEMES = 10, 5
 _QUEUED_QUERIES, _TRIED_QUERIES, _COMPARED_QUERIES, _RECENT_GRADES = 6, 40, 300, 2000
-# The page holds the query that is being graded, and the next.
-_HELD_QUERIES, _HELD_SECONDS = 2, 600
+_HELD_SECONDS = 600
+_Take = Callable[[str], bool]
+"""Asks for a query by its key, before it is searched. False says to pass over it."""
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,9 @@ class Batch:
 class JudgingQueue:
     def __init__(self, context: ServerContext) -> None:
         self._context, self._lock = context, threading.Lock()
-        self._held = defaultdict[str, list[tuple[str, float]]](list)
-        self._spent: dict[tuple[str, str], tuple[Release, int]] = {}
+        self._held: dict[str, list[tuple[str, float]]] = {}
+        # The queries that had nothing left to grade, with their release and number of grades then.
+        self._spent: dict[str, tuple[Release, int]] = {}
         self._ranking = lru_cache(maxsize=1024)(self._search)
 
     def next_batch(self, judge: str, skipped: Set[str], ahead: bool) -> Batch | None:
@@ -47,28 +49,33 @@ class JudgingQueue:
 
         One that is asked for `ahead` is held beside the judge's last one, and not in its place.
         """
-        me, batch = judge_key(judge), None
-        sources = self._deciding, self._second_opinions, self._unjudged
-        # One judge at a time, or two who ask at once would be given the same query.
-        with self._lock:
-            since = time.monotonic() - _HELD_SECONDS
-            others = (held for other, held in self._held.items() if other != me)
-            taken = {key for key, at in chain(*others) if at > since}
-            for passed in dict.fromkeys([frozenset(skipped | taken), frozenset(skipped)]):
-                if batch := next((x for source in sources for x in source(me, passed)), None):
-                    kept = self._held[me][1 - _HELD_QUERIES :] if ahead else []
-                    self._held[me] = [*kept, (query_key(batch.query), time.monotonic())]
-                    break
-        return batch and Batch(batch.query, batch.wanted[:_BATCH])
+        me = judge_key(judge)
+        kept = self._held.get(me, [])[-1:] if ahead else []
+
+        def take(key: str, sharing: bool) -> bool:
+            with self._lock:
+                now, others = time.monotonic(), (x for who, x in self._held.items() if who != me)
+                taken = any(key == held and now < until for held, until in chain(*others))
+                if free := key not in skipped and (sharing or not taken):
+                    self._held[me] = [*kept, (key, now + _HELD_SECONDS)]
+                return free
+
+        batches = (
+            batch
+            for sharing in (False, True)
+            for source in (self._deciding, self._second_opinions, self._unjudged)
+            for batch in source(me, partial(take, sharing=sharing))
+        )
+        return next((Batch(x.query, x.wanted[:_BATCH]) for x in batches), None)
 
     def most_wanted(self, judge: str, count: int) -> list[tuple[WantedGrade, Result]]:
         """Of any query."""
         me = judge_key(judge)
-        deciding = (each for batch in self._deciding(me, set()) for each in batch.wanted)
+        deciding = (each for batch in self._deciding(me, lambda _: True) for each in batch.wanted)
         if found := list(islice(deciding, count)):
             return found
         # Searching every query would take minutes, and the first few give nearly all the best.
-        batches = islice(self._unjudged(me, set()), _QUEUED_QUERIES)
+        batches = islice(self._unjudged(me, lambda _: True), _QUEUED_QUERIES)
         return sorted(chain(*(x.wanted for x in batches)), key=lambda x: -x[0].worth)[:count]
 
     def uncertain_themes(self, skipped: Set[str] = frozenset()) -> list[Result]:
@@ -88,36 +95,36 @@ class JudgingQueue:
         pairs = sorted(zip(found, left, strict=True), key=lambda pair: pair[0].probability)
         return [x for guess, x in pairs if guess.uncertain and guess.label == x.theme][:_THEMES]
 
-    def _deciding(self, me: str, passed: Set[str]) -> Iterator[Batch]:
+    def _deciding(self, me: str, take: _Take) -> Iterator[Batch]:
         """The results that the gate asked for, and that are still unjudged."""
         wanted = defaultdict[str, list[str]](list)
         unsettled = read_json_or(self._context.workspace.unsettled, [])
         with self._context.team.reading() as team:
             for text, document in unsettled:
-                key = query_key(text)
-                if key not in passed and _is_open(team, me, key, document):
+                if _is_open(team, me, query_key(text), document):
                     wanted[text].append(document)
-        return self._batches(wanted, "It can settle the last verdict")
+        return self._batches(wanted, take, "It can settle the last verdict")
 
-    def _second_opinions(self, me: str, passed: Set[str]) -> Iterator[Batch]:
+    def _second_opinions(self, me: str, take: _Take) -> Iterator[Batch]:
         """What one colleague has graded lately, while the judge has too few such results."""
         wanted = defaultdict[str, list[str]](list)
         with self._context.team.reading() as team:
             if team.shared[me] < self._context.params.grading.second_opinions * team.given[me]:
                 for key, document in dict.fromkeys(team.history.changes[:-_RECENT_GRADES:-1]):
                     votes = team.votes(key, document)
-                    if key not in passed and len(votes.given) == 1 and me not in votes.grades:
+                    if len(votes.given) == 1 and me not in votes.grades:
                         wanted[team.texts[key]].append(document)
         # By id, so that the order says nothing of the colleague's grades.
         ordered = {text: sorted(ids) for text, ids in wanted.items()}
-        return self._batches(ordered, "A second opinion, to see how far judges agree")
+        return self._batches(ordered, take, "A second opinion, to see how far judges agree")
 
-    def _batches(self, wanted: dict[str, list[str]], reason: str) -> Iterator[Batch]:
+    def _batches(self, wanted: dict[str, list[str]], take: _Take, reason: str) -> Iterator[Batch]:
         for text, ids in wanted.items():
-            if found := _in_order(self._context.live.current(), text, ids):
+            live = self._context.live.current()
+            if take(query_key(text)) and (found := _in_order(live, text, ids)):
                 yield Batch(text, [(WantedGrade(text, x.id, reason, 1), x) for x in found])
 
-    def _unjudged(self, me: str, passed: Set[str]) -> Iterator[Batch]:
+    def _unjudged(self, me: str, take: _Take) -> Iterator[Batch]:
         context = self._context
         live, other = context.live.current(), context.other_release()
         asked = asked_queries(context.workspace, context.team, context.log)
@@ -126,7 +133,7 @@ class JudgingQueue:
         fresh = (
             (key, query)
             for key, query in asked.items()
-            if key not in passed and self._spent.get((me, key)) != (live.release, len(query.grades))
+            if self._spent.get(key) != (live.release, len(query.grades)) and take(key)
         )
         for key, query in islice(fresh, _TRIED_QUERIES):
             rankings = [self._ranking(live.release, x, query.text) for x in (None, other)]
@@ -134,7 +141,7 @@ class JudgingQueue:
             shown = {x.id: x for ranking in rankings[::-1] for x in ranking}
             wanted = wanted_grades(query, *([x.id for x in ranking] for ranking in rankings))
             if not wanted:
-                self._spent[me, key] = live.release, len(query.grades)
+                self._spent[key] = live.release, len(query.grades)
             with context.team.reading() as team:
                 wanted = [x for x in wanted if _is_open(team, me, key, x.document_id)]
             if wanted:

@@ -108,6 +108,6 @@ def _newest_first(history: History, judge: str) -> Iterator[Event]:
 def _latest_of_each(newest_first: Iterator[Event]) -> Iterator[Event]:
     seen = set()
     for event in newest_first:
-        if (target := (event.query, event.document_id, event.settles)) not in seen:
+        if (target := (event.key, event.document_id, event.settles)) not in seen:
             seen.add(target)
             yield event

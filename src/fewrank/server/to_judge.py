@@ -4,7 +4,6 @@ import re
 import textwrap
 from functools import lru_cache
 from itertools import islice
-from typing import Any
 
 from fastapi import APIRouter, Request
 from pydantic import Field
@@ -54,14 +53,18 @@ async def queue(context: SharedContext, request: Request, judge: JudgeName) -> l
 
 
 @router.post("/next", include_in_schema=False)
-def next_batch(
+async def next_batch(
     context: SharedContext, request: Request, judge: JudgeName, asked: NextRequest
 ) -> list[Card]:
     waiting: JudgingQueue = request.app.state.queue
-    if asked.themes:
-        return _theme_cards(context, waiting.uncertain_themes(asked.skipped))
-    batch = waiting.next_batch(judge, asked.skipped, asked.ahead)
-    return _grade_cards(context, judge, batch.wanted) if batch else []
+
+    def answer() -> list[Card]:
+        if asked.themes:
+            return _theme_cards(context, waiting.uncertain_themes(asked.skipped))
+        batch = waiting.next_batch(judge, asked.skipped, asked.ahead)
+        return _grade_cards(context, judge, batch.wanted) if batch else []
+
+    return await context.in_thread(answer)
 
 
 @router.post("/queries")
@@ -82,7 +85,7 @@ def starters(context: SharedContext, _: JudgeName) -> list[str]:
 
 def _grade_cards(
     context: ServerContext, judge: str, wanted: list[tuple[WantedGrade, Result]]
-) -> list[dict[str, Any]]:
+) -> list[Card]:
     return [
         cards(context, judge, why.query, [result])[0] | {"reason": why.reason, "grade": None}
         for why, result in wanted

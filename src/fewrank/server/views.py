@@ -1,5 +1,6 @@
 """What the page needs to start, and its searches."""
 
+from functools import lru_cache
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request
@@ -18,6 +19,7 @@ from fewrank.server.searching import SearchRequest, page_of
 from fewrank.storage import digest
 from fewrank.stores.dates import DATE_RANGES
 
+_SAMPLED_DOCUMENTS, _SUGGESTIONS, _SUGGESTED_CHARACTERS = 2000, 200, 100
 # Its size would give the grade away.
 _GRADE_PART = "the team's grade"
 
@@ -55,12 +57,12 @@ async def results(
     def answer() -> dict[str, Any]:
         release, found = page_of(context, asked)
         state = read_state(context.workspace)
-        record = state.record(release)
+        numbers, other = {x.id: x.number for x in state.releases}, context.other_release()
         return {
             "release": release,
-            "number": record and record.number,
+            "number": numbers.get(release),
             "is_live": release == state.live,
-            "other_release": context.other_release(),
+            "other": {"release": other, "number": numbers.get(other)},
             "results": cards(context, judge, clean(asked.q), found),
         }
 
@@ -83,7 +85,9 @@ async def reasons(
         return {
             each.result.id: {
                 "parts": {name: x for name, x in each.parts.items() if name != _GRADE_PART},
-                "past_queries": [x for x in each.past_queries if query_key(x) != key],
+                "past_queries": [
+                    x for x in each.past_queries if judge is not None and query_key(x) != key
+                ],
                 "graded": each.grade is not None,
                 "grade": each.grade.value if each.grade and each.result.id in known else None,
             }
@@ -93,5 +97,16 @@ async def reasons(
     return await context.in_thread(answer)
 
 
-def _fields(live: OpenRelease) -> list[str]:
-    return sorted(live.searcher.index.store.fields - {DATE_RANGES}) if live.release.index else []
+@lru_cache(maxsize=1)
+def _fields(live: OpenRelease) -> dict[str, list[str]]:
+    """Each with values to suggest, from a sample of the documents. Any other can be typed."""
+    if not live.release.index:
+        return {}
+    store = live.searcher.index.store
+    values = {name: set[str]() for name in sorted(store.fields - {DATE_RANGES})}
+    values.get("theme", set()).update(live.classifier.head.themes if live.classifier else ())
+    for metadata in store.some_metadata(_SAMPLED_DOCUMENTS):
+        for name, value in metadata.items():
+            if len(value) <= _SUGGESTED_CHARACTERS:
+                values[name.casefold()].add(value)
+    return {name: sorted(own)[:_SUGGESTIONS] for name, own in values.items()}

@@ -2,15 +2,16 @@
 
 import { gradeControls, othersGrades, themeControl } from "./controls.js";
 import { factsOf, openDocument } from "./document.js";
-import { button, make, marked, quiet } from "./dom.js";
+import { button, make, quiet } from "./dom.js";
+import { passage } from "./passage.js";
 import { remember } from "./saving.js";
 import { session } from "./session.js";
 import { shortened, titleOf } from "./words.js";
 
 const NAMED_COPIES = 5;
 
-// `href` is the address of the opened document, in a view that has one for it.
-export function card(result, { rank, href, above, badge, buttons = [], links, below } = {}) {
+// `href` is the address of the opened document, in a view that has one for it. `whole` shows even a long passage in full.
+export function card(result, { rank, href, above, badge, buttons = [], links, below, whole } = {}) {
   remember(result);
   const title = titleOf(result), copies = result.copies ?? [];
   const opener = href ? make("a", { href }, title) : button(title, () => openDocument(result.id, result), { class: "plain" });
@@ -18,7 +19,7 @@ export function card(result, { rank, href, above, badge, buttons = [], links, be
     above && quiet(above),
     make("div", { class: "row top" }, make("h3", { dir: "auto" }, rank && make("span", { class: "rank" }, `${rank}. `), opener), badge),
     quiet(factsOf(result), result.page && ` · page ${result.page}`, result.weak && rank && " · a weak match"),
-    make("p", { class: "passage", dir: "auto" }, marked(result.pieces)),
+    passage(result.pieces, whole),
     copies.length > 0 && quiet(`The same text is in ${copies.slice(0, NAMED_COPIES).map((id) => shortened(id)).join(", ")}`,
       copies.length > NAMED_COPIES ? ` and ${copies.length - NAMED_COPIES} more.` : "."),
     make("div", { class: "row actions" },

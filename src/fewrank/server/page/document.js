@@ -24,7 +24,7 @@ export function openDocument(id, result) {
     (error) => fill(body, failure(error, load)));
   body.focus();
   load();
-  return box;
+  return Object.assign(box, { result });
 }
 
 function show(body, whole, result, reach) {

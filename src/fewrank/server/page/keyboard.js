@@ -10,6 +10,8 @@ import { askForName } from "./sign-in.js";
 let grading = false, current = null, turn = Promise.resolve();
 
 const cards = () => [...$("view").querySelectorAll("article")];
+// The keys go on working while the current result's document is open.
+const showsCurrent = (box) => box.result && box.result.id === current?.result.id;
 const keyOf = ({ grade }, at) => String(session.scale.at(-1).grade > 9 ? at : grade);
 
 // Makes this the result that a key would grade.
@@ -68,8 +70,10 @@ function showKeys() {
 }
 
 function press(key) {
-  if (!grading || document.querySelector("dialog[open]")) return;
-  const [, act] = actions().get(key) ?? [];
+  const box = document.querySelector("dialog[open]"), [, act] = actions().get(key) ?? [];
+  if (!grading || (box && !showsCurrent(box))) return;
+  if (box && act) box.close();
+  if (box && key === "o") return;
   if (act) return act();
   if (/^\d$/.test(key)) return say(`${key} grades nothing here.`, true);
   setGrading(false);
@@ -78,14 +82,16 @@ function press(key) {
 
 function onKey(event) {
   const { key, target } = event, printable = key?.length === 1 && key !== " ";
-  if (document.querySelector("dialog[open]") || event.metaKey || (event.ctrlKey && !event.altKey)) return;
+  const box = document.querySelector("dialog[open]");
+  if (box && !(grading && printable && showsCurrent(box))) return;
+  if (event.metaKey || (event.ctrlKey && !event.altKey)) return;
   if (event.altKey && !event.ctrlKey) {
     if (event.code !== "KeyG" || !session.may_grade) return;
     event.preventDefault();
     toggleGrading();
   } else if (target.matches("input:not([type=checkbox]), textarea, select")) {
     return;
-  } else if (key === "/") {
+  } else if (key === "/" && !box) {
     event.preventDefault();
     if ($("query")) $("query").select();
     else document.querySelector("nav a").click();

@@ -52,9 +52,10 @@ export async function showFilters(element, address, stillWanted) {
   const focused = element.contains(document.activeElement) && document.activeElement.value;
   const ontoggle = ({ target }) => (unfolded = !wide.matches && target.open);
   fill(element, make("details", { class: "filters", open: wide.matches || unfolded, ontoggle },
-    make("summary", {}, `Filter ${count(matches, "good match", "good matches")}`),
+    make("summary", {}, "Filters"),
+    matches > 0 && quiet(`Counted among ${count(matches, "good match", "good matches")}`),
     Object.entries(counts).sort(([a], [b]) => (b === "theme") - (a === "theme")).map(group),
-    session.fields.includes("date") && dateRange(filters, go),
+    session.fields.date && dateRange(filters, go),
     anyValue(filters, go)));
   [...element.querySelectorAll("[type=checkbox]")].find((each) => each.value === focused)?.focus();
 }
@@ -68,8 +69,9 @@ function dateRange(filters, go) {
 }
 
 function anyValue(filters, go) {
-  const field = make("select", {}, session.fields.map((name) => make("option", { value: name }, name)));
-  const value = make("input", { required: true, placeholder: "A value, or 10..20" });
+  const field = make("select", {}, Object.keys(session.fields).map((name) => make("option", { value: name }, name)));
+  const value = make("input", { required: true, list: "values", placeholder: "A value, or 10..20" }), values = make("datalist", { id: "values" });
+  (field.onchange = () => fill(values, session.fields[field.value].map((each) => make("option", { value: each }))))();
   return make("details", {}, make("summary", {}, "Another value"), form(() => go([...filters, `${field.value}=${value.value}`]), {},
-    make("label", { class: "stacked" }, "Field", field), make("label", { class: "stacked" }, "Value", value), make("button", {}, "Add the filter")));
+    make("label", { class: "stacked" }, "Field", field), make("label", { class: "stacked" }, "Value", value), values, make("button", {}, "Add the filter")));
 }

@@ -76,7 +76,7 @@ export function queue(element, address, signal) {
       leave(result);
     };
     const right = themes && button("The theme is right", once(() => give("theme", result, themeOf(result))));
-    const article = card(result, { buttons: [right, button("Skip", once(skip), { class: "soft" })] });
+    const article = card(result, { whole: !themes, buttons: [right, button("Skip", once(skip), { class: "soft" })] });
     return Object.assign(article, { skip, skipQuery: !themes && skipQuery });
   }
 

@@ -7,6 +7,7 @@ import { failure, fill, form, make, quiet } from "../dom.js";
 import { setGrading } from "../keyboard.js";
 import { idle, readAgain } from "../saving.js";
 import { session } from "../session.js";
+import { count } from "../words.js";
 import { link } from "./address.js";
 import { chosenFilters, showFilters } from "./filters.js";
 import { reasons } from "./reasons.js";
@@ -17,7 +18,8 @@ export function search(element, first, signal) {
   const field = make("input", {
     id: "query", type: "search", "aria-label": "Search", placeholder: "What are you looking for?", maxlength: 10000, required: true, dir: "auto", autocomplete: "off",
   });
-  const side = make("aside", { "aria-label": "Filters" }), list = make("section", { "aria-label": "Results" });
+  const side = make("aside", { "aria-label": "Filters" }), list = make("section", { "aria-label": "Results", tabindex: -1 });
+  const spoken = make("p", { class: "unseen", "aria-live": "polite" });
   let address = first, loaded = null, latest = 0, box = null, pinned = {};
 
   const shownResults = () => [...list.querySelectorAll("article")].map((each) => each.result);
@@ -34,7 +36,11 @@ export function search(element, first, signal) {
     const mine = ++latest, asked = new URLSearchParams([...address].filter(([name]) => ["q", "like", "filter", "sort"].includes(name)));
     const page = Math.min(LAST_PAGE, Math.max(1, parseInt(address.get("page")) || 1));
     const paged = [...asked, ["k", PAGE], ["offset", PAGE * (page - 1)]], comparing = address.has("compare");
-    if (!asked.get("q") && !asked.get("like")) return fill(side), fill(list, tips());
+    if (!asked.get("q") && !asked.get("like")) {
+      list.ariaBusy = list.inert = false;
+      fill(side);
+      return fill(list, tips());
+    }
     list.ariaBusy = true;
     list.inert = true;
     try {
@@ -42,11 +48,12 @@ export function search(element, first, signal) {
       // Later pages come from the release that gave the first, so that a promotion moves no result.
       const same = page > 1 && pinned.asked === String(asked);
       const live = await get("results", same ? [...paged, ["release", pinned.release]] : paged);
-      const other = comparing && (await get("results", [...paged, ["release", live.other_release]]));
+      const other = comparing && (await get("results", [...paged, ["release", live.other.release]]));
       if (mine !== latest) return;
       pinned = { asked: String(asked), release: live.release };
-      fill(list, toolbar(address), chosenFilters(address), notices(live.results, address, page),
+      fill(list, toolbar(address, live.other), chosenFilters(address), notices(live.results, address, page),
         other ? comparison(live, other, address, page) : cards(live, address, page, paged), pager(address, page, live.results.length));
+      spoken.textContent = list.querySelector(".notice")?.textContent ?? `${count(live.results.length, "result")} on page ${page}.`;
       showFilters(side, address, () => mine === latest);
     } catch (error) {
       if (mine !== latest) return;
@@ -55,6 +62,8 @@ export function search(element, first, signal) {
       fill(list, chosenFilters(address), failure(error, load));
     } finally {
       if (mine === latest) list.ariaBusy = list.inert = false;
+      // The link that led here is gone, and Tab should go on from the results.
+      if (document.activeElement === document.body) list.focus({ preventScroll: true });
     }
   }
 
@@ -67,7 +76,6 @@ export function search(element, first, signal) {
       if (loaded !== null) field.value = next.get("q") ?? "";
       loaded = without;
       setGrading(false);
-      element.classList.toggle("comparing", next.has("compare"));
       scrollTo(0, 0);
       await load();
     }
@@ -83,7 +91,7 @@ export function search(element, first, signal) {
 
   fill(element,
     make("h1", { class: "unseen" }, "Search"),
-    form(submit, { role: "search", class: "row ask" }, field, make("button", { class: "main" }, "Search")), side, list);
+    form(submit, { role: "search", class: "row ask" }, field, make("button", { class: "main" }, "Search")), side, list, spoken);
   addEventListener("judge-named", () => readAgain(shownResults()), { signal });
   field.value = first.get("q") ?? "";
   field.select();
@@ -97,14 +105,14 @@ function tips() {
     make("p", {}, make("code", {}, '"wear and tear"'), " finds those words as written, and ", make("code", {}, "-tenant"), " leaves a word out."));
 }
 
-function toolbar(address) {
+function toolbar(address, other) {
   const go = (changes) => (location.hash = link(address, changes));
   const orders = [["", "Best first"], ["date", "Newest first"], ["date:asc", "Oldest first"]];
   return make("div", { class: "row toolbar" },
     make("h2", { class: "unseen" }, "Results"),
     make("label", {}, make("input", { type: "checkbox", checked: address.has("compare"), onchange: ({ target }) => go({ compare: target.checked && "1" }) }),
-      " Compare with the search before"),
-    session.fields.includes("date") && make("select", { "aria-label": "Order", onchange: ({ target }) => go({ sort: target.value }) },
+      other.number ? ` Compare with release ${other.number}` : " Compare without learned ranking"),
+    session.fields.date && make("select", { "aria-label": "Order", onchange: ({ target }) => go({ sort: target.value }) },
       orders.map(([value, name]) => make("option", { value, selected: value === (address.get("sort") ?? "") }, name))));
 }
 
