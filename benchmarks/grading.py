@@ -16,6 +16,7 @@ from pathlib import Path
 from statistics import median, quantiles
 from tempfile import TemporaryDirectory
 
+import psutil
 from served import served
 from timing import seconds
 
@@ -89,13 +90,17 @@ def all_at_once(client, file, documents, people, each):
         judge = Judge(client, f"person {number}")
         return [seconds(judge.grade, query, key, number % 3)[0] for key in ids]
 
+    [server] = psutil.Process().children()
+    before = sum(server.cpu_times()[:2])
     with ThreadPoolExecutor(people) as threads:
         total, waits = seconds(lambda: [x for own in threads.map(work, range(people)) for x in own])
+    used = (sum(server.cpu_times()[:2]) - before) / len(waits)
     votes = read_collected(file).votes[query_key(query)]
     lost = sum(votes[x].grades.get(f"person {n}") != n % 3 for x in ids for n in range(people))
     return (
         f"{people} people gave {len(waits)} grades at {len(waits) / total:.0f} a second, 95% of "
-        f"them within {1000 * quantiles(waits, n=20)[-1]:.0f} ms, and {lost} were lost."
+        f"them within {1000 * quantiles(waits, n=20)[-1]:.0f} ms, and {lost} were lost. "
+        f"Each took {1000 * used:.1f} ms of the server's processor time."
     )
 
 
