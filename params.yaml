@@ -97,6 +97,9 @@ monitor:
   days: 7 # if they are no older than this
   false_alarms: 0.03 # the share of unchanged windows that may alarm
   cool_down_hours: 24
+  slow_seconds: 3 # alarm if over one search in twenty takes longer
+  overdue_hours: 6 # alarm if changed files wait this long for a refresh
+  page: http://127.0.0.1:8000 # where the report links to, for grading
 
 schedule: # cron, in UTC; null for never
   refresh: "*/15 * * * *"

@@ -152,6 +152,9 @@ class Monitor(Section):
     days: Positive = 7
     false_alarms: Annotated[float, Field(gt=0, lt=1)] = 0.03
     cool_down_hours: Annotated[float, Field(ge=0)] = 24
+    slow_seconds: Annotated[float, Field(gt=0)] = 3
+    overdue_hours: Annotated[float, Field(gt=0)] = 6
+    page: Annotated[str, Field(pattern=r"^https?://\S+$")] = "http://127.0.0.1:8000"
 
 
 class Schedule(Section):

@@ -1,7 +1,7 @@
 import asyncio
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from types import SimpleNamespace
 
 import httpx
@@ -17,6 +17,7 @@ from fewrank.params import Params
 from fewrank.records import Query
 from fewrank.releases.switching import roll_back
 from fewrank.server.access import Access
+from fewrank.server.context import ServerContext
 from fewrank.server.guard import MAX_OPEN_REQUESTS, Guard
 from fewrank.stages.refresh import refresh
 from fewrank.storage import read_records
@@ -136,6 +137,15 @@ def test_another_address_needs_a_token_and_the_log_can_be_off(workspace):
         client.headers["Authorization"] = "Bearer " + "s" * 16
         assert search(client).raise_for_status().json()
     assert QueryLog(workspace.logs, 1).asked(10) == []
+
+
+def test_searches_are_counted_for_the_monitor_even_when_they_crash(workspace, serve, monkeypatch):
+    client = serve(workspace)
+    for path in ("search?q=x", "results?q=x", "releases"):
+        client.get(f"/api/{path}").raise_for_status()
+    monkeypatch.setattr(ServerContext, "search", lambda *_: 1 / 0)
+    assert search(client).status_code == 500
+    assert astuple(QueryLog(workspace.logs, 1).served_in_last_day(60)) == (3, 1, 0)
 
 
 def test_the_log_counts_repeats_and_forgets(tmp_path, monkeypatch):

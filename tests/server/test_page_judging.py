@@ -5,7 +5,8 @@ import shutil
 from playwright.sync_api import expect
 from support import fewrank, set_params
 
-from fewrank.activity.collected import read_collected
+from fewrank.activity.collected import add_theme, read_collected
+from fewrank.models.classifier import Classifier
 
 
 def test_two_judges_grade_blind_at_once_and_a_third_settles(workspace, serve, visit):
@@ -119,3 +120,18 @@ def test_a_token_gives_the_name_the_rights_and_the_teams_own_scale(workspace, se
     page.keyboard.type("0")
     expect(page.get_by_role("alert")).to_contain_text("withdrawn")
     expect(page.get_by_text("1 change is not saved")).to_be_visible()
+
+
+def test_wanted_themes_are_confirmed_or_changed_by_keyboard(workspace, serve, visit, monkeypatch):
+    wanted = ["C-0003", "deleted", "C-0001", "C-0002", "C-0004"]
+    monkeypatch.setattr(Classifier, "wanted", wanted)
+    add_theme(workspace.collected, "C-0001", "planning")
+    page = visit(client := serve(workspace), "queue?themes", "A")
+    expect(page.get_by_role("article")).to_contain_text(["C-0003", "C-0002", "C-0004"])
+    page.keyboard.press("Alt+g")
+    page.keyboard.type("ytdisrep\n")
+    expect(page.get_by_role("status")).to_contain_text("Saved: the theme disrepair")
+    expect(page.locator("article.current")).to_contain_text("C-0004")
+    shown = client.get("/api/documents/C-0003").json()["theme"]
+    themes = read_collected(workspace.collected).themes
+    assert themes == {"C-0001": "planning", "C-0003": shown, "C-0002": "disrepair"}

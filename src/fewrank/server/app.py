@@ -33,6 +33,7 @@ from fewrank.server.queue import JudgingQueue
 from fewrank.workspace import Workspace
 
 _HOUR = 3600
+_MONITORED = ("/api/search", "/api/results", "/api/classify")
 
 
 def create_app(workspace: Workspace, params: Params, token: str | None = None) -> FastAPI:
@@ -74,11 +75,16 @@ def create_app(workspace: Workspace, params: Params, token: str | None = None) -
     async def measure(
         request: Request, answer: Callable[[Request], Awaitable[Response]]
     ) -> Response:
-        started = time.perf_counter()
-        response = await answer(request)
-        route = getattr(request.scope.get("route"), "path", "other")
-        seconds.labels(route, response.status_code).observe(time.perf_counter() - started)
-        return response
+        started, status = time.perf_counter(), 500
+        try:
+            response = await answer(request)
+            status = response.status_code
+            return response
+        finally:
+            route = getattr(request.scope.get("route"), "path", "other")
+            seconds.labels(route, status).observe(taken := time.perf_counter() - started)
+            if route in _MONITORED:
+                await asyncio.to_thread(context.log.add_request, status, taken)
 
     @app.exception_handler(FewrankError)
     @app.exception_handler(OSError)

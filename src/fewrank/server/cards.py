@@ -9,6 +9,7 @@ from fewrank.activity.events import UNSURE
 from fewrank.activity.votes import judge_key
 from fewrank.jobs.team import Judgments
 from fewrank.records import Result, query_key
+from fewrank.releases.live import OpenRelease
 from fewrank.server.context import ServerContext
 
 Card: TypeAlias = dict[str, Any]
@@ -35,8 +36,17 @@ def cards(
 
 def card_of(context: ServerContext, judge: str, query: str, document: str) -> Card | None:
     """None if the document has been deleted."""
-    found = context.live.ask(lambda live: live.searcher.look_up(query or document, [document]))
+    found = context.live.ask(
+        lambda x: x.searcher.look_up(query, [document]) if query else openings(x, [document])
+    )
     return cards(context, judge, query, found)[0] if found else None
+
+
+def openings(live: OpenRelease, ids: Sequence[str]) -> list[Result]:
+    """Those of the documents that exist, each with its first passage."""
+    entries = {entry.id: entry for entry in live.searcher.index.local.whole_entries(ids)}
+    found = (entries[key] for key in ids if key in entries)
+    return [Result(x.id, 0, x.passages[0].text, x.theme, x.metadata) for x in found]
 
 
 def mark(team: Judgments, judge: str, key: str, document: str) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, Set
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import chain, islice
@@ -18,8 +18,9 @@ from fewrank.models.transformer import Encoder
 from fewrank.records import Floats, Result, query_key
 from fewrank.releases.live import OpenRelease
 from fewrank.releases.release import Release
+from fewrank.server.cards import openings
 from fewrank.server.context import ServerContext
-from fewrank.storage import read_json_or
+from fewrank.storage import batched, read_json_or
 
 _BATCH, _THEMES = 10, 5
 _QUEUED_QUERIES, _TRIED_QUERIES, _COMPARED_QUERIES, _RECENT_GRADES = 6, 40, 300, 2000
@@ -78,19 +79,30 @@ class JudgingQueue:
         batches = islice(self._unjudged(me, lambda _: True), _QUEUED_QUERIES)
         return sorted(chain(*(x.wanted for x in batches)), key=lambda x: -x[0].worth)[:count]
 
-    def uncertain_themes(self, skipped: Set[str] = frozenset()) -> list[Result]:
+    def wanted_themes(self, skipped: Set[str] = frozenset()) -> tuple[str, list[Result]]:
+        """Why these documents' themes are wanted, and the documents."""
+        live = self._context.live.current()
+        if not live.classifier or not live.release.index:
+            return "", []
+        for ids in batched(self._without_theme(live.classifier.wanted, skipped), _THEMES):
+            if found := openings(live, ids):
+                return "Its theme would teach the classifier most", found
+        return "Its theme is uncertain", self._uncertain_themes(live, skipped)
+
+    def _without_theme(self, ids: Iterable[str], skipped: Set[str]) -> list[str]:
+        with collected_file(self._context.workspace.collected).reading() as history:
+            return [key for key in ids if key not in skipped and not history.theme(key)]
+
+    def _uncertain_themes(self, live: OpenRelease, skipped: Set[str]) -> list[Result]:
         """Among what the first queries find, the documents whose theme is least certain."""
-        context, live = self._context, self._context.live.current()
-        if not live.classifier:
-            return []
+        context = self._context
         asked = asked_queries(context.workspace, context.team, context.log).values()
         shown = {
             result.id: result
             for query in islice(asked, _QUEUED_QUERIES)
             for result in self._ranking(live.release, None, query.text)
         }
-        with collected_file(context.workspace.collected).reading() as history:
-            left = [x for x in shown.values() if x.id not in skipped and not history.theme(x.id)]
+        left = [shown[key] for key in self._without_theme(shown, skipped)]
         found = live.classify([x.text for x in left], [x.metadata for x in left]) if left else []
         pairs = sorted(zip(found, left, strict=True), key=lambda pair: pair[0].probability)
         return [x for guess, x in pairs if guess.uncertain and guess.label == x.theme][:_THEMES]

@@ -42,12 +42,12 @@ class QueryList(Parameters):
 
 @router.get("/queue")
 async def queue(context: SharedContext, request: Request, judge: JudgeName) -> list[Card]:
-    """The results most worth a grade, and then documents whose theme is uncertain."""
+    """The results most worth a grade, and then documents whose theme is wanted."""
     waiting: JudgingQueue = request.app.state.queue
 
     def answer() -> list[Card]:
         found = _grade_cards(context, judge, waiting.most_wanted(judge, _QUEUE))
-        return found + _theme_cards(context, waiting.uncertain_themes())
+        return found + _theme_cards(context, *waiting.wanted_themes())
 
     return await context.in_thread(answer)
 
@@ -60,7 +60,7 @@ async def next_batch(
 
     def answer() -> list[Card]:
         if asked.themes:
-            return _theme_cards(context, waiting.uncertain_themes(asked.skipped))
+            return _theme_cards(context, *waiting.wanted_themes(asked.skipped))
         batch = waiting.next_batch(judge, asked.skipped, asked.ahead)
         return _grade_cards(context, judge, batch.wanted) if batch else []
 
@@ -92,9 +92,8 @@ def _grade_cards(
     ]
 
 
-def _theme_cards(context: ServerContext, results: list[Result]) -> list[Card]:
-    reason = {"reason": "Its theme is uncertain", "grade": None}
-    return [card | reason for card in cards(context, None, "", results)]
+def _theme_cards(context: ServerContext, reason: str, results: list[Result]) -> list[Card]:
+    return [x | {"reason": reason, "grade": None} for x in cards(context, None, "", results)]
 
 
 @lru_cache(maxsize=1)

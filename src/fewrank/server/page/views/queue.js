@@ -1,11 +1,11 @@
-// The results to judge, one query at a time. With `themes` in its address, uncertain themes instead.
+// The results to judge, one query at a time. With `themes` in its address, themes to confirm instead.
 
 import { post } from "../api.js";
 import { card } from "../card.js";
-import { give, once } from "../controls.js";
+import { changeTheme, give, once } from "../controls.js";
 import { button, failure, fill, make, quiet } from "../dom.js";
 import { pointAt } from "../keyboard.js";
-import { idle, themeOf, unsavedChanges } from "../saving.js";
+import { idle, unsavedChanges } from "../saving.js";
 import { ownKey, session } from "../session.js";
 import { askForName } from "../sign-in.js";
 import { count } from "../words.js";
@@ -54,8 +54,8 @@ export function queue(element, address, signal) {
     latest++;
     fill(work,
       make("div", { class: "asked" },
-        quiet(themes ? "Is the theme right?" : "How well does each result answer this query?"),
-        make("h1", { dir: "auto" }, themes ? "Uncertain themes" : query),
+        quiet(themes ? "Confirm each document's theme, or choose another." : "How well does each result answer this query?"),
+        make("h1", { dir: "auto" }, themes ? "Check themes" : query),
         make("div", { class: "row top" }, quiet(left, ` · ${reason}`), !themes && button("Skip this query", once(skipQuery)))),
       fill(list, results.filter((result) => waiting.has(result)).map(waitingCard)));
     scrollTo(0, 0);
@@ -75,7 +75,10 @@ export function queue(element, address, signal) {
       passed.add(nameOf(result));
       leave(result);
     };
-    const right = themes && button("The theme is right", once(() => give("theme", result, themeOf(result))));
+    const right = themes && [
+      result.theme && button(`Yes, ${result.theme}`, once(() => give("theme", result, result.theme)), { dir: "auto" }),
+      button("Another theme…", () => changeTheme(result)),
+    ];
     const article = card(result, { whole: !themes, buttons: [right, button("Skip", once(skip), { class: "soft" })] });
     return Object.assign(article, { skip, skipQuery: !themes && skipQuery });
   }
