@@ -1,9 +1,10 @@
 """What is taken out of each kind of document file."""
 
+import re
 import zipfile
 
 import pytest
-from made_files import write_pdf, write_word
+from made_files import rewritten, write_pdf, write_word
 
 from fewrank.ingest.extraction import pdf, word
 from fewrank.ingest.extraction.extracted import Extracted
@@ -19,7 +20,7 @@ def written(path, content):
 
 
 @pytest.mark.parametrize("count", [2, 3, 7])
-@pytest.mark.parametrize("footer", ["Page {} of 7", "- {} -", "Privileged", "ABC00{}"])
+@pytest.mark.parametrize("footer", ["Page {} of 7", "- {} -", "Privileged", "{} | Page"])
 def test_a_pdf_keeps_its_pages_and_loses_what_runs_through_them(tmp_path, count, footer):
     pages = [
         f"On {animal}.\n{LONG.replace('carpets', animal)}"
@@ -34,6 +35,11 @@ def test_lines_that_recur_in_the_body_or_make_up_the_whole_pdf_stay(tmp_path):
     pages = [f"{x}\n\n\n\n\n\nSigned as a deed." for x in ("Rent", "Term", "Use")]
     assert extract(write_pdf(tmp_path / "a.pdf", pages)).text.count("Signed") == 3
     assert extract(write_pdf(tmp_path / "b.pdf", ["Void"] * 3)).text == "Void\f" * 3
+
+
+def test_a_reference_that_counts_up_in_the_margin_stays(tmp_path):
+    found = extract(write_pdf(tmp_path / "a.pdf", ["Rent", "Term"], "", "Invoice 100{}", "ABC00{}"))
+    assert found.text.split("\f")[1].split() == ["Invoice", "1002", "ABC002", "Term"]
 
 
 def test_a_word_that_a_line_or_a_page_splits_is_whole(tmp_path):
@@ -82,6 +88,25 @@ def test_a_word_file_is_read_with_its_tables_and_its_changes_accepted(tmp_path):
     assert found == Extracted(
         "First\nDue in thirty days\nRent | £900\nSigned", "Lease", "2021-03-04"
     )
+
+
+def test_footnotes_are_kept_and_a_text_box_is_read_once(tmp_path):
+    box = f"<w:txbxContent><w:p>{run('Boxed')}</w:p></w:txbxContent>"
+    body = (
+        f"<w:p>{run('Rent')}<w:r><mc:AlternateContent "
+        'xmlns:mc="http://schemas.openxmlformats.org/markup-compatibility/2006">'
+        f"<mc:Choice>{box}</mc:Choice><mc:Fallback>{box}</mc:Fallback>"
+        "</mc:AlternateContent></w:r></w:p>"
+    )
+    path = write_word(tmp_path / "a.docx", [], "", body, footnotes=f"<w:p>{run('Ibid.')}</w:p>")
+    assert extract(path).text == "Rent\nBoxed\nIbid."
+
+
+def test_strict_open_xml_reads_as_the_usual_kind(tmp_path):
+    usual = re.compile(rb"schemas.openxmlformats.org/(wordprocessingml|officeDocument)/2006/")
+    path = write_word(tmp_path / "a.docx", ["Rent"], "Lease")
+    rewritten(path, lambda content: usual.sub(rb"purl.oclc.org/ooxml/\1/", content))
+    assert extract(path) == Extracted("Rent", "Lease", "2021-03-04")
 
 
 def test_clauses_have_the_numbers_that_word_shows(tmp_path):

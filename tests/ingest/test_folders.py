@@ -2,11 +2,10 @@
 
 import os
 import shutil
-import zipfile
 
 import pytest
 from dvc.repo import Repo
-from made_files import write_pdf, write_word
+from made_files import rewritten, write_pdf, write_word
 
 from fewrank.errors import DataError
 from fewrank.ingest.dataset import read_dataset
@@ -80,12 +79,8 @@ def test_a_file_that_takes_too_much_costs_only_itself(tmp_path, monkeypatch, lim
     monkeypatch.setattr(pool, limit, value)
     folder = tmp_path / "documents"
     write(folder, {f"{name}.txt": name for name in "abcxyz"})
-    with zipfile.ZipFile(write_word(tmp_path / "plain.docx", [])) as plain:
-        parts = {name: plain.read(name) for name in plain.namelist()}
     body = b"<w:body>" + b"<w:p/>" * 3_000_000
-    with zipfile.ZipFile(folder / "m.docx", "w", zipfile.ZIP_DEFLATED) as package:
-        for name, content in parts.items():
-            package.writestr(name, content.replace(b"<w:body>", body))
+    rewritten(write_word(folder / "m.docx", []), lambda part: part.replace(b"<w:body>", body))
     dataset = read_dataset(tmp_path, Params())
     assert len(dataset.documents) == 6 and reason in faults(dataset)["m.docx"]
 

@@ -130,7 +130,7 @@ class Memory:
         So do the query itself and its near-copies, always: the ranker learns what the votes of
         other queries are worth, and a query that only looks alike must not pass its answers on.
         """
-        present = ~self._known.near_copies(question.asked)
+        present = ~self._known.near_copies(question.asked or question.text)
         if hidden:
             present &= np.array([group not in hidden for group in self.past.groups])
         lead = self.past.vectors @ question.vector - self.past.unrelated

@@ -11,7 +11,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from fewrank.ingest.extraction.extracted import FORMATS, MAX_FILE_BYTES, Extracted
-from fewrank.ingest.extraction.pool import extract_all
+from fewrank.ingest.extraction.pool import KILLED, extract_all
 from fewrank.ingest.files import content_hash
 from fewrank.storage import private_folder
 
@@ -46,7 +46,7 @@ def extracted_files(paths: Sequence[Path], cache: Path | None) -> Iterator[tuple
             done, "Reading", len(new), unit=" files", disable=None if new else True
         ):
             # One that changed meanwhile must not be filed under what it was.
-            if new[first].startswith(f"{content_hash(first)} "):
+            if found != KILLED and new[first].startswith(f"{content_hash(first)} "):
                 saved.execute(
                     "REPLACE INTO files VALUES (?, ?)", [new[first], json.dumps(vars(found))]
                 )

@@ -22,6 +22,8 @@ _LOCKED = (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
 _LINE_END_HYPHEN = re.compile("[\x02\ufffe]")
 _DATE = re.compile(r"(?:D:)?(\d{4})-?(\d\d)?-?(\d\d)?")
 _ITEM = re.compile(r"\(?(\d+(\.\d+)*\.|\d+(\.\d+)+|\w{1,4}\))\s+\w|[•▪◦]")
+# A page that is mostly a picture, with no more text than a stamp has, is a scan.
+_SCAN_SHARE, _STAMP_CHARACTERS = 0.5, 40
 _FULL_LINE, _LEAST_FULL_LINE = 0.7, 30
 
 
@@ -34,21 +36,25 @@ def read_pdf(path: Path) -> Extracted:
         raise UnreadableError("it is damaged, or is no PDF") from error
     with closing(document):
         check_limit(len(document), MAX_PAGES, "pages")
-        pages, pictured, size = list[list[Line]](), list[bool](), 0
+        pages, pictured, size = list[list[Line]](), list[float](), 0
         for page in document:
             with closing(page):
                 pages.append(_lines(page))
-                pictured.append(any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])))
+                pictured.append(_picture_share(page))
             size += sum(len(line.text) for line in pages[-1])
             check_limit(size, MAX_CHARACTERS, "characters")
         title, created = map(document.get_metadata_value, ("Title", "CreationDate"))
     bodies = without_running_lines(pages)
-    scanned = sum(
-        has_picture and not body for has_picture, body in zip(pictured, bodies, strict=True)
-    )
+    sizes = [sum(map(len, body)) for body in bodies]
+    scans = [
+        (share > 0 and not size) or (share > _SCAN_SHARE and size < _STAMP_CHARACTERS)
+        for share, size in zip(pictured, sizes, strict=True)
+    ]
+    if (scanned := sum(scans)) and all(
+        scan or not size for scan, size in zip(scans, sizes, strict=True)
+    ):
+        raise UnreadableError("it is scanned, and has no text; run OCR on it")
     if not any(bodies):
-        if scanned:
-            raise UnreadableError("it is scanned, and has no text; run OCR on it")
         bodies = [[line.text for line in page] for page in pages]
     text = "".join(_paragraphs(body) + "\f" for body in bodies)
     date = _DATE.match(created)
@@ -69,6 +75,12 @@ def _lines(page: pdfium.PdfPage) -> list[Line]:
             height = characters.get_charbox(at, loose=True)[1] if at >= 0 else (bottom + top) / 2
             lines.append(Line(line[0].strip(), (height - bottom) / ((top - bottom) or 1)))
     return lines
+
+
+def _picture_share(page: pdfium.PdfPage) -> float:
+    boxes = (each.get_bounds() for each in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
+    area = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
+    return float(area / (page.get_width() * page.get_height() or 1))
 
 
 def _paragraphs(lines: list[str]) -> str:

@@ -22,6 +22,8 @@ _CRASHES = (
     signal.SIGTRAP,
     signal.SIGFPE,
 )
+KILLED = Extracted(fault="the process that read it was killed, perhaps for want of memory")
+"""The one outcome that another try may change."""
 
 
 class _Worker:
@@ -49,6 +51,8 @@ class _Worker:
         self.stop()
         if code == -signal.SIGPROF:
             return Extracted(fault=f"reading it takes over {MAX_SECONDS} seconds; split it")
+        if code == -signal.SIGKILL:
+            return KILLED
         if -code in _CRASHES:
             return Extracted(fault="it is damaged, or takes more memory than a file may have")
         raise PassingError(f"The process that read {path.name} was stopped (status {code}).")

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 _MARGIN, _MOST_LINES = 0.15, 4
 _PAGE_NUMBER = re.compile(r"\W*(page\s*)?(?P<number>\d{1,4}|[ivx]{1,5})(\s*(of|/)\s*\d+)?\W*", re.I)
+# A longer number is a reference, as on an invoice or a Bates stamp, and is searched for.
+_MAY_COUNT_PAGES = re.compile(r"(?<!\d)[1-9]\d{0,2}(?!\d)")
 # A longer line that differs from page to page is text, whatever its numbers do.
 _MOST_WORDS = 16
 _SHORT_DOCUMENT = 4
@@ -53,7 +55,7 @@ def _forms(line: Line, page: int) -> Iterator[Hashable]:
     text, place = " ".join(line.text.split()), round(line.height * 100)
     yield place, text
     if text.count(" ") < _MOST_WORDS:
-        for number in re.finditer(r"\d{1,9}", text):
+        for number in _MAY_COUNT_PAGES.finditer(text):
             yield place, text[: number.start()], int(number[0]) - page, text[number.end() :]
 
 

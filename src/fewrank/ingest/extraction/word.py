@@ -1,5 +1,7 @@
 """Reads a Word file with python-docx, as it reads with its tracked changes accepted."""
 
+import io
+import re
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,6 +20,11 @@ from fewrank.ingest.extraction.extracted import (
 from fewrank.ingest.extraction.word_numbering import Numbering, value_at
 
 _COMPOUND_FILE = bytes.fromhex("d0cf11e0a1b11ae1")
+# A file saved as Strict Open XML has its own namespaces, which python-docx does not know.
+_STRICT, _USUAL = (
+    re.compile(rb"purl\.oclc\.org/ooxml/(\w+)/"),
+    rb"schemas.openxmlformats.org/\1/2006/",
+)
 # A text box is saved twice, the second time as a fallback for older programs.
 _FALLBACK = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"
 _GONE = (qn("w:del"), qn("w:moveFrom"), _FALLBACK)
@@ -27,8 +34,7 @@ _SIGNS = {qn("w:tab"): " ", qn("w:br"): "\n", qn("w:cr"): "\n", qn("w:noBreakHyp
 
 
 def read_word(path: Path) -> Extracted:
-    _check_package(path)
-    document = docx.Document(str(path))
+    document = docx.Document(_checked_package(path))
     parts = {
         relation.reltype.rpartition("/")[2]: relation.target_part
         for relation in document.part.rels.values()
@@ -50,7 +56,7 @@ def read_word(path: Path) -> Extracted:
     return Extracted(text, properties.title or _opening_heading(document), date)
 
 
-def _check_package(path: Path) -> None:
+def _checked_package(path: Path) -> str | io.BytesIO:
     with path.open("rb") as stream:
         if stream.read(len(_COMPOUND_FILE)) == _COMPOUND_FILE:
             raise UnreadableError(
@@ -59,7 +65,13 @@ def _check_package(path: Path) -> None:
     with zipfile.ZipFile(path) as package:
         # Reading a member stops at the size that it declares.
         size = sum(member.file_size for member in package.infolist())
-    check_limit(size, MAX_UNPACKED_BYTES, "bytes unpacked")
+        check_limit(size, MAX_UNPACKED_BYTES, "bytes unpacked")
+        if not _STRICT.search(package.read("_rels/.rels")):
+            return str(path)
+        with zipfile.ZipFile(usual := io.BytesIO(), "w") as copy:
+            for name in package.namelist():
+                copy.writestr(name, _STRICT.sub(_USUAL, package.read(name)))
+    return usual
 
 
 def _opening_heading(document: Any) -> str:
