@@ -117,6 +117,7 @@ def test_the_command_says_what_it_did_and_shows_a_document(filed):
     output = printed(filed, "search", "gondolla", "--filter", "folder=Leases", "--passages", "2")
     assert output.startswith("Searched for gondola in place of gondolla.\n 1. Leases/")
     assert "- p. 2: The gondola is let too.\n    - p. 1: A zeppelin hangar." in output
+    assert printed(filed, "search", "98765").startswith("Nothing good was found.")
     assert "Same text: " in printed(filed, "search", '"gondola"')
     assert printed(filed, "search", '"no such words"') == "No document matches.\n"
     assert json.loads(printed(filed, "search", '-zeppelin "gondola"', "-k3", "--json")) == []

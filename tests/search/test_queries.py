@@ -272,9 +272,14 @@ def test_passages_come_with_their_pages(searcher):
     assert searcher.search("goat", 1)[0].page is None
 
 
-@pytest.mark.parametrize("query", ["cckqpdj jwdrkrgz", "98765", "Wxkkbq v Nfbqob", "-", '"'])
+@pytest.mark.parametrize("query", ["cckqpdj jwdrkrgz", "98765", "Smith v. Jones", "-", '"'])
 def test_nonsense_gets_only_weak_results(searcher, query):
     assert [x.weak for x in searcher.search(query, 10)] == [True] * 10
+
+
+def test_either_side_of_an_or_is_a_full_answer(searcher):
+    results = searcher.search("hens or goat", 5, {"tags": ["animals"]})
+    assert {(x.id, x.weak) for x in results} == {("hens", False), ("goat", False)}
 
 
 def test_results_from_another_field_are_weak_unless_the_team_says_otherwise(searcher):

@@ -113,7 +113,7 @@ def search(
     else:
         for typed, meant in results[0].corrections.items():
             print_line(f"Searched for {meant} in place of {typed}.")
-        if results[0].weak:
+        if all(result.weak for result in results):
             print_line("Nothing good was found. These are the nearest documents:")
         searcher = live.current().searcher
         for rank, (result, explanation) in enumerate(zip_longest(results, explanations), 1):

@@ -158,7 +158,7 @@ def singular_acronyms(text: str) -> str:
 @lru_cache(maxsize=1 << 18)
 def folded(word: str) -> str:
     """A word in lower case, as it is typed on a keyboard with no accents."""
-    return _without_accents(word).translate(_PLAIN_LETTERS)
+    return word if word.isascii() else _without_accents(word).translate(_PLAIN_LETTERS)
 
 
 def _normalized(text: str) -> str:

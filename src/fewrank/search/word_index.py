@@ -18,15 +18,11 @@ import regex
 from fewrank.records import Document
 from fewrank.search.analysis import folded, written_words
 from fewrank.storage import batched
-from fewrank.stores.embedded_writer import IN_JSON_LIST
+from fewrank.stores.embedded_writer import IN_JSON_LIST, WRITING
 from fewrank.stores.values import matching_values, number_in
 
 WORDS_FILE = "texts.sqlite"
 _TABLES = """
-PRAGMA journal_mode = OFF;
-PRAGMA synchronous = OFF;
-PRAGMA secure_delete = ON;
-PRAGMA cache_size = -32000;
 CREATE TABLE IF NOT EXISTS documents (
     number INTEGER PRIMARY KEY, id TEXT UNIQUE, copy BLOB, words BLOB
 );
@@ -106,7 +102,7 @@ class WordIndexWriter:
 
     def __init__(self, file: Path | None) -> None:
         self._database = _connect(file.resolve().as_uri() if file else "")
-        self._database.executescript(_TABLES)
+        self._database.executescript(WRITING + _TABLES)
         self._run = self._database.execute
 
     def delete(self, ids: Sequence[str]) -> None:

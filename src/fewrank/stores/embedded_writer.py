@@ -21,11 +21,13 @@ RECORDS_FILE, STARTS_FILE, DELETED_FILE, TERMS_FOLDER = (
     "records.sqlite", "starts.npy", "deleted.npy", "terms",
 )  # fmt: skip
 IN_JSON_LIST = "IN (SELECT value FROM json_each(?))"
-_TABLES = """
+WRITING = """
 PRAGMA journal_mode = OFF;
 PRAGMA synchronous = OFF;
 PRAGMA secure_delete = ON;
 PRAGMA cache_size = -32000;
+"""
+_TABLES = """
 CREATE TABLE IF NOT EXISTS documents (
     number INTEGER PRIMARY KEY, id TEXT UNIQUE, theme TEXT, metadata TEXT
 );
@@ -65,7 +67,7 @@ class StoreWriter:
         index = tantivy.Index(schema.build(), str(folder / TERMS_FOLDER))
         self._terms = index.writer(heap_size=40_000_000, num_threads=1)
         self._records = sqlite3.connect(folder / RECORDS_FILE)
-        self._records.executescript(_TABLES)
+        self._records.executescript(WRITING + _TABLES)
 
     def delete(self, ids: Sequence[str]) -> list[Terms]:
         """Remove those of the documents that exist, and return the terms of their passages."""

@@ -1,5 +1,6 @@
 """Turns a query into what the searcher looks for, and into the documents that it may find."""
 
+import re
 from collections.abc import Sequence, Set
 from dataclasses import replace
 
@@ -20,6 +21,9 @@ from fewrank.stores.base import WITHOUT, Filters, Terms
 
 # With this many other words, a query is a sentence, whose quotes may be no more than punctuation.
 _SENTENCE_WORDS = 5
+# "Hens or goat" is answered in full by either.
+_OR = re.compile(r"\sor\s", re.IGNORECASE)
+_CASE_NAME = re.compile(r"([A-Z]\S*(?: \S+)?) -?v[.\-]? ([A-Z]\S*(?: \S+)?)")
 _TELLING_TERMS = 25
 _UNKNOWN_TOKENS = ("[UNK]", "<unk>")
 
@@ -63,6 +67,8 @@ class QueryReader:
         text, corrections, synonyms = self.searched(parsed)
         own = hashes(text)
         wordings = [own, *(_replaced(own, hashes(old), hashes(new)) for old, new in synonyms)]
+        if len(choices := _OR.split(text)) > 1 and all(len(x.split()) <= 2 for x in choices):
+            wordings += map(hashes, choices)
         text = " ".join([text, *dict.fromkeys(new for _, new in synonyms)])
         terms = hashes(text) if synonyms else own
         # E-mail also finds email.
@@ -118,7 +124,13 @@ class QueryReader:
         return narrow | {WITHOUT: [*filters.get(WITHOUT, ()), *(excluded - spared)]}
 
     def _is_nonsense(self, text: str) -> bool:
-        """With no real word in it, a query's vector can be near anything."""
+        """Whether it has no real word, or names parties of whom no document has heard.
+
+        Such a query's vector can be near anything.
+        """
+        if parties := _CASE_NAME.fullmatch(text.strip()):
+            terms = self._analyzer.hashes(" ".join(parties.groups()))
+            return not self._index.statistics.frequency(terms).any()
         words = written_words(text)
         words = [word for word in words if len(word.encode()) > 2] or words
         if any(
