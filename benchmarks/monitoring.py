@@ -1,103 +1,122 @@
 """How often the monitor alarms on windows of real queries, beside Evidently's default tests.
 
-    python benchmarks/monitoring.py WORK/nfcorpus WORK/cranfield WORK/acord
+    python benchmarks/monitoring.py WORK/juristcu WORK/cranfield WORK/nfcorpus
 
-The first workspace of ranking.py is the search; the others lend queries from other fields. Each
-trial draws a new reference and a new window, each of 100 requests in which queries repeat.
+Each workspace's live release is watched in turn, and the others lend it queries from other fields.
+A trial draws a reference, a window of as many distinct queries, and the release's test queries.
 """
 
 import argparse
 import random
 import warnings
+from dataclasses import replace
+from pathlib import Path
 from statistics import fmean
-from tempfile import TemporaryDirectory
 
-from untuned import queries_of, untuned_searcher
+from untuned import queries_of
 
 from fewrank.activity.queries import Asked
-from fewrank.evaluation.metrics import score_run
+from fewrank.evaluation.metrics import answered, score_run
 from fewrank.monitoring.assessment import Evidence, assess, relevance_table
 from fewrank.monitoring.signals import describe_queries, with_likeness
-from fewrank.params import Monitor
+from fewrank.params import load_params
+from fewrank.records import query_key
+from fewrank.releases.live import LiveRelease, OpenRelease
+from fewrank.search.searcher import Recipe
+from fewrank.workspace import Workspace
 
 # isort: split
 from evidently import Report
 from evidently.presets import DataDriftPreset
 
-WINDOW, FOREIGN_SHARE, DEPTH = 100, 0.3, 60
+FAULTS = ("Unchanged", "Longer", "A third foreign", "All empty", "All graded 0", "A fifth lost")
+LONGER = {
+    "en": "I would be grateful for anything that you have on this: {}",
+    "pt": "Gostaria de saber tudo o que houver sobre isto: {}",
+}
+REPLAYED, GRADED, FOREIGN = 100, 20, 400
 
 
-def requests(pool, count, draw):
-    """Rows of the pool, the earlier ones asked more often."""
-    return draw.choices(pool, [(rank + 10) ** -0.7 for rank in range(len(pool))], k=count)
+class Watched:
+    """Every query is searched once, and trials draw rows of the results."""
 
+    def __init__(self, folder, others, most):
+        workspace = Workspace.at(folder)
+        self.params = load_params(workspace.params)
+        release = OpenRelease(LiveRelease(workspace).current().release, workspace.cache)
+        trained, tested = queries_of(folder)
+        own = list({query_key(x.text): x.text for x in trained + tested}.values())
+        own, draw = random.Random(0).sample(own, min(len(own), 2 * most)), random.Random(0)
+        foreign = [x.text for other in others for part in queries_of(other) for x in part[:200]]
+        longer = [*map(LONGER[release.release.manifest["language"]].format, own)]
+        texts = [*own, *longer, *draw.sample(foreign, min(len(foreign), FOREIGN))]
+        asked, known = [Asked(x, 1, False) for x in texts], {query_key(x.text) for x in trained}
+        self.size, self.tested = len(own), answered(tested)[: 3 * REPLAYED]
+        self.described = describe_queries(release.searcher, release.classifier, asked, known)
+        # Without the reranker, which would take most of the time.
+        self.run = replace(release.searcher, recipe=Recipe(rerank_depth=0)).run(self.tested, 30)
 
-def with_half_lost(run, queries, draw):
-    """As if half of the documents that are relevant to any query had been deleted."""
-    relevant = sorted({key for query in queries for key in query.relevant(1)})
-    lost = set(draw.sample(relevant, len(relevant) // 2))
-    return {key: [x for x in ranking if x not in lost] for key, ranking in run.items()}
-
-
-def default_alarm(before, now):
-    """Whether any column drifts under the tests that Evidently picks by itself."""
-    with warnings.catch_warnings(action="ignore"):
-        return bool(
-            Report([DataDriftPreset()]).run(now, before).dict()["metrics"][0]["value"]["count"]
+    def evidence(self, fault, size, draw):
+        """With few queries, the reference is smaller than the window."""
+        rows = draw.sample(range(self.size), self.size)
+        now, before = rows[:size], rows[size : 2 * size]
+        if fault == "Longer":
+            now = [row + self.size for row in now]
+        if fault == "A third foreign":
+            strange = range(2 * self.size, len(self.described.texts))
+            now[: size // 3] = draw.sample(strange, size // 3)
+        usual, recent = self.described.only(before), self.described.only(now)
+        if fault == "All empty":
+            recent.signals["no_results"] = 1.0
+        tested = draw.sample(self.tested, len(self.tested))
+        graded, tested = tested[:GRADED], tested[GRADED : GRADED + REPLAYED]
+        if fault == "All graded 0":
+            graded = [replace(x, grades=dict.fromkeys(self.run[x.id][:5], 0)) for x in graded]
+        grade = self.params.relevant_grade
+        relevant = sorted({key for query in tested for key in query.relevant(grade)})
+        lost = set(draw.sample(relevant, len(relevant) // 5 * (fault == "A fifth lost")))
+        today = {key: [x for x in found if x not in lost] for key, found in self.run.items()}
+        then, replayed, judged = (
+            relevance_table(score_run(*each, grade))
+            for each in ((self.run, tested), (today, tested), (today, graded))
         )
+        found, gone = (judged["success_at_5"] > 0).tolist(), [key in lost for key in relevant]
+        return Evidence((usual, recent), None, (then, replayed), (then, judged), found, gone)
+
+
+def default_alarm(evidence):
+    """Whether any column drifts under the tests that Evidently picks by itself."""
+    pairs = with_likeness("query_likeness", *evidence.queries), evidence.replayed, evidence.judged
+    with warnings.catch_warnings(action="ignore"):
+        for before, now in pairs:
+            columns = [x for x in now if now[x].count() and before[x].count()]
+            found = Report([DataDriftPreset()]).run(now[columns], before[columns]).dict()
+            if found["metrics"][0]["value"]["count"]:
+                return True
+    return False
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workspace")
-    parser.add_argument("others", nargs="+")
+    parser.add_argument("workspaces", nargs="+", type=Path)
+    parser.add_argument("--sizes", nargs="+", type=int, default=[40, 100, 1000])
     parser.add_argument("--trials", type=int, default=100)
+    parser.add_argument("--default-trials", type=int, default=20, help="of Evidently's default")
     arguments = parser.parse_args()
-    own = [query for part in queries_of(arguments.workspace) for query in part]
-    own = random.Random(0).sample(own, min(len(own), 1500))
-    foreign = [query for other in arguments.others for part in queries_of(other) for query in part]
-    with TemporaryDirectory() as scratch:
-        searcher = untuned_searcher(arguments.workspace, scratch)
-        described = describe_queries(
-            searcher, None, [Asked(x.text, 1, False) for x in own + foreign], set()
-        )
-        run = searcher.run(own, DEPTH)
-
-    def relevance(rankings, rows):
-        return relevance_table(score_run(rankings, [own[row] for row in rows], 1))
-
-    usual, strange = range(len(own)), range(len(own), len(own) + len(foreign))
-    print("| Window | fewrank alarms | Evidently's default alarms |")
-    for name, share, lost in (
-        ("Unchanged", 0, 0),
-        ("30% foreign", FOREIGN_SHARE, 0),
-        ("Half lost", 0, 1),
-    ):
-        alarms = []
-        for trial in range(arguments.trials):
-            draw, strangers = random.Random(f"{name} {trial}"), round(WINDOW * share)
-            before = requests(usual, WINDOW, draw)
-            now = requests(usual, WINDOW - strangers, draw) + requests(strange, strangers, draw)
-            tested, judged = draw.sample(usual, WINDOW), draw.sample(usual, 30)
-            today = with_half_lost(run, own, draw) if lost else run
-            measured = relevance(run, tested)
-            evidence = Evidence(
-                (described.only(sorted({*before})), described.only(sorted({*now}))),
-                replayed=(measured, relevance(today, tested)),
-                judged=(measured, relevance(today, judged)),
-            )
-            raw = with_likeness("query_likeness", described.only(before), described.only(now))
-            tables = [x.join(y) for x, y in zip(raw, evidence.replayed, strict=True)]
-            verdict = assess(evidence, Monitor().false_alarms).verdict
-            alarms.append((verdict == "alarm", default_alarm(*tables)))
-        print(
-            "|",
-            name,
-            "|",
-            " | ".join(f"{fmean(x):.0%}" for x in zip(*alarms, strict=True)),
-            "|",
-            flush=True,
-        )
+    print("| Collection | Queries |", " | ".join(FAULTS), "|")
+    for folder in arguments.workspaces:
+        others = [each for each in arguments.workspaces if each != folder]
+        watched = Watched(folder, others, max(arguments.sizes))
+        for size in (each for each in arguments.sizes if each + 20 <= watched.size):
+            cells = []
+            for fault in FAULTS:
+                draws = (random.Random(f"{fault} {n}") for n in range(arguments.trials))
+                trials = [watched.evidence(fault, size, draw) for draw in draws]
+                level = watched.params.monitor.false_alarms
+                own = fmean(assess(each, level).verdict == "alarm" for each in trials)
+                default = fmean(map(default_alarm, trials[: arguments.default_trials]))
+                cells.append(f"{own:.0%} ({default:.0%})")
+            print("|", folder.name, "|", size, "|", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -36,10 +36,8 @@ def respond(workspace: Workspace, params: Params, drifted: int) -> AlarmResponse
     retrain = labels_and_judgments_digest(workspace.raw, workspace.collected) != learned
     start = retrain and is_due(workspace, params, RETRAIN)
     if not retrain:
-        message = (
-            "There are no new labels or judgments, so retraining cannot help. "
-            f"{drifted} drifted queries are first in the judging queue."
-        )
+        message = "There are no new labels or judgments, so retraining cannot help."
+        message += f" {drifted} drifted queries are first in the judging queue." * bool(drifted)
     elif start:
         message = "There are new labels or judgments, so a retrain starts."
     else:

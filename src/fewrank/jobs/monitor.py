@@ -1,38 +1,42 @@
 """Gathers the evidence on the live release, and writes the monitor's report."""
 
-from collections import defaultdict
+import time
 from dataclasses import asdict
 from datetime import UTC, datetime
 
-import pandas as pd
+import numpy as np
 from filelock import FileLock
 
 from fewrank.activity.queries import Asked, QueryLog
+from fewrank.activity.upkeep import last_outcome, record_outcome
+from fewrank.errors import FewrankError
 from fewrank.evaluation.findings import movers
-from fewrank.evaluation.metrics import score_run
-from fewrank.jobs.current_judgments import judged_queries
-from fewrank.monitoring.assessment import Evidence, assess, relevance_table
+from fewrank.jobs.relevance import Relevance, measure_relevance
+from fewrank.monitoring.assessment import Evidence, assess
+from fewrank.monitoring.checks import Check
 from fewrank.monitoring.drift import FEWEST_ROWS, store_snapshots
 from fewrank.monitoring.report import Findings, theme_shares
-from fewrank.monitoring.signals import describe_documents, describe_queries
+from fewrank.monitoring.service import server_checks, upkeep_checks
+from fewrank.monitoring.signals import DescribedTexts, describe_documents, describe_queries
+from fewrank.monitoring.subjects import Need, Subject, subjects, traffic_needs
 from fewrank.params import Params
-from fewrank.records import COLLECTED, Query, query_key
+from fewrank.records import query_key
 from fewrank.releases.index.new_documents import sample_documents
 from fewrank.releases.live import OpenRelease
-from fewrank.releases.registry import live_record, read_state, release_of
+from fewrank.releases.registry import State, live_record, read_state, release_of
+from fewrank.stages.sources import sources_digest
 from fewrank.storage import read_json_or, write_json, write_text
 from fewrank.workspace import Workspace
 
 REPORT_FILE, FINDINGS_FILE = "monitor.html", "monitor.json"
 _MOST_ROWS, _TREND_POINTS = 300, 120
-_FULLY_JUDGED = 5
 
 
 def monitor(workspace: Workspace, params: Params) -> Findings:
-    record = live_record(read_state(workspace))
+    state = read_state(workspace)
+    record, log = live_record(state), QueryLog(workspace.logs, params.serve.keep_days)
     release = OpenRelease(release_of(workspace, record), workspace.cache)
     searcher, classifier, reference = release.searcher, release.classifier, release.reference
-    log = QueryLog(workspace.logs, params.serve.keep_days)
     trained = {*map(query_key, reference.trained)}
     windows = _windows(release, log, datetime.fromisoformat(record.promoted_at).timestamp(), params)
     usual, recent = (describe_queries(searcher, classifier, side, trained) for side in windows)
@@ -41,33 +45,35 @@ def monitor(workspace: Workspace, params: Params) -> Findings:
     if len(new) >= FEWEST_ROWS:
         described = [describe_documents(searcher, classifier, side) for side in (old, new)]
         documents = described[0], described[1]
-
-    judged = judged_queries(workspace, params)
-    known = trained | {query_key(x.text) for x in reference.queries}
-    newly_judged = [query for key, query in judged.items() if key not in known][-_MOST_ROWS:]
-    tables = {
-        "reference": relevance_table(reference.scores),
-        "replayed": _relevance(release, reference.queries, params, judged_to=0),
-        "human": _relevance(release, newly_judged, params, judged_to=_FULLY_JUDGED),
-        "model": _relevance(release, _model_labelled(workspace, judged), params, _FULLY_JUDGED),
-    }
-    pairs = ((tables["reference"], tables[source]) for source in ("replayed", "human"))
-    assessment = assess(Evidence((usual, recent), documents, *pairs), params.monitor.false_alarms)
-    ndcgs = (tables[source]["ndcg_at_10"] for source in ("reference", "replayed"))
+    relevance = measure_relevance(workspace, release, params)
+    tables = relevance.tables
+    evidence = Evidence(
+        (usual, recent),
+        documents,
+        (tables["reference"], tables["replayed"]),
+        (tables["reference"], tables["human"]),
+        relevance.answered,
+        relevance.lost,
+        _facts(workspace, state, log, params),
+    )
+    assessment, needs = assess(evidence, params.monitor.false_alarms), traffic_needs(usual, recent)
+    drifted = [text for text, need in needs.items() if need != "filters"]
     findings = Findings(
         datetime.now(UTC).isoformat(timespec="seconds"),
         release.id,
+        record.name,
         assessment.verdict,
         assessment.message,
         assessment.checks,
         {name: {"queries": len(x), **x.mean().to_dict()} for name, x in tables.items() if len(x)},
-        assessment.drifted_queries,
-        movers(reference.queries, *ndcgs)[1],
+        drifted if any(x.alarm for x in assessment.checks) else [],
+        _subjects(release, needs, relevance, windows[1], usual),
+        movers(reference.queries, *(tables[x]["ndcg_at_10"] for x in ("reference", "replayed")))[1],
         theme_shares(usual, recent),
     )
     with FileLock(workspace.logs / ".monitor.lock"):
         store_snapshots(workspace.logs / "evidently", assessment.snapshots)
-        _write(workspace, findings)
+        _write(workspace, findings, params.monitor.page)
     return findings
 
 
@@ -88,40 +94,56 @@ def _windows(
     if len(usual) < FEWEST_ROWS:
         usual = log.asked(size // 2, earliest=True)
         first = {query_key(each.text) for each in usual}
-        recent = [each for each in recent if query_key(each.text) not in first]
+        later = [each for each in recent if query_key(each.text) not in first]
+        # With too few for both sides, all are still held to the fixed limits.
+        return (usual, later) if len(later) >= FEWEST_ROWS else ([], recent)
     return usual, recent
 
 
-def _relevance(
-    release: OpenRelease, queries: list[Query], params: Params, judged_to: int
-) -> pd.DataFrame:
-    """A query graded on the page counts once its first `judged_to` results all have a grade."""
-    run = release.searcher.run(queries, 10)
-    counted = [
-        query
-        for query in queries
-        if not query.id.startswith(COLLECTED) or set(run[query.id][:judged_to]) <= set(query.grades)
-    ]
-    scores = score_run(run, counted, params.relevant_grade)
-    return relevance_table({name: values.tolist() for name, values in scores.items()})
+def _facts(workspace: Workspace, state: State, log: QueryLog, params: Params) -> list[Check]:
+    refresh, run = last_outcome(workspace, "refresh"), last_outcome(workspace, "run")
+    waited = _hours_unserved(workspace, state, params)
+    served = log.served_in_last_day(params.monitor.slow_seconds)
+    return [*server_checks(served), *upkeep_checks(refresh, run, waited, params.monitor)]
 
 
-def _model_labelled(workspace: Workspace, judged: dict[str, Query]) -> list[Query]:
-    """The model grades only what people have not, so theirs fill the gaps."""
-    grades: dict[str, dict[str, float]] = defaultdict(dict)
-    for row in read_json_or(workspace.model_grades, {}).get("grades", []):
-        grades[row["query"]][row["document_id"]] = row["grade"]
-    return [
-        Query(COLLECTED + text, text, own | (judged[key].grades if key in judged else {}))
-        for text, own in grades.items()
-        for key in [query_key(text)]
-    ]
+def _hours_unserved(workspace: Workspace, state: State, params: Params) -> float:
+    """Since the first change to the data that the live search has not followed."""
+    try:
+        if sources_digest(workspace, params) == state.sources:
+            return 0
+    except FewrankError:
+        pass
+    paths = filter(
+        lambda x: x.exists(), [workspace.collected, workspace.raw, *workspace.raw.rglob("*")]
+    )
+    # Not the time of modification, which a copied file can bring along.
+    changes = [changed for path in paths if (changed := path.stat().st_ctime) > state.changed_at]
+    return (time.time() - min(changes, default=time.time())) / 3600
 
 
-def _write(workspace: Workspace, findings: Findings) -> None:
+def _subjects(
+    release: OpenRelease,
+    traffic: dict[str, Need],
+    relevance: Relevance,
+    asked: list[Asked],
+    usual: DescribedTexts,
+) -> list[Subject]:
+    """What people's grades say of a query overrules what its scores suggest."""
+    by_key = {query_key(text): (text, need) for text, need in (traffic | relevance.needs).items()}
+    needs = {text: need for key, (text, need) in by_key.items() if key not in relevance.well_served}
+    searcher, counts = release.searcher, {query_key(each.text): each.times for each in asked}
+    vectors = searcher.encoder.encode(list(needs), "query")
+    centre = np.vstack([usual.vectors, vectors]).sum(axis=0) / max(1, len(usual.texts) + len(needs))
+    times = {text: counts.get(query_key(text), 1) for text in needs}
+    return subjects(needs, vectors, centre, times, searcher.analyzer)
+
+
+def _write(workspace: Workspace, findings: Findings, page: str) -> None:
     file = workspace.logs / "history.json"
     history = [*read_json_or(file, []), findings.trend_point()]
     write_json(file, history)
     write_json(workspace.drifted, findings.drifted_queries)
     write_json(workspace.logs / FINDINGS_FILE, asdict(findings))
-    write_text(workspace.logs / REPORT_FILE, findings.html(history[-_TREND_POINTS:]))
+    write_text(workspace.logs / REPORT_FILE, findings.html(history[-_TREND_POINTS:], page))
+    record_outcome(workspace, "monitor", findings.message)

@@ -7,8 +7,9 @@ from typing import Any
 
 from fewrank.evaluation.findings import QueryChange
 from fewrank.evaluation.metrics import TITLES
-from fewrank.monitoring.assessment import RELEVANCE, Check
+from fewrank.monitoring.checks import RELEVANCE, Check
 from fewrank.monitoring.signals import DescribedTexts
+from fewrank.monitoring.subjects import Subject
 from fewrank.pages import render
 
 _SHOWN = 10
@@ -16,8 +17,10 @@ _TRENDS = {
     "replayed_ndcg_at_10": "nDCG@10 on the release's test queries",
     "human_precision_at_5": "P@5 on queries newly judged by people",
     "model_precision_at_5": "P@5 on model-labelled queries",
-    "query_likeness": "Likeness of queries to the reference",
-    "best_meaning": "The best result's closeness in meaning",
+    "mostly_weak": "Queries that find nothing good",
+    "mostly_empty": "Queries that find nothing at all",
+    "server_errors": "Searches that fail",
+    "slow_answers": "Searches that are slow",
 }
 
 
@@ -27,11 +30,13 @@ class Findings:
 
     at: str
     release: str
+    release_name: str
     verdict: str
     message: str
     checks: list[Check]
     relevance: dict[str, dict[str, float]]
     drifted_queries: list[str]
+    subjects: list[Subject]
     worsened_queries: list[QueryChange]
     theme_shares: list[tuple[str, float, float]]
 
@@ -44,9 +49,10 @@ class Findings:
         }
         return {"at": self.at, "release": self.release, "verdict": self.verdict, "figures": figures}
 
-    def html(self, history: Sequence[Mapping[str, Any]]) -> str:
+    def html(self, history: Sequence[Mapping[str, Any]], page: str) -> str:
         metrics = {name: TITLES[name] for name in RELEVANCE}
-        return render(__file__, **vars(self), history=history, trends=_TRENDS, metrics=metrics)
+        shown = {"history": history, "trends": _TRENDS, "metrics": metrics}
+        return render(__file__, **vars(self), **shown, page=page.rstrip("/"))
 
 
 def theme_shares(

@@ -9,9 +9,10 @@ import pandas as pd
 from fewrank.activity.queries import Asked
 from fewrank.models.classifier import Classifier
 from fewrank.records import Document, Floats, query_key
+from fewrank.search.ablation import plain_hybrid
 from fewrank.search.searcher import Searcher
 
-_MARGIN_RANK = 10
+_QUERY_SIGNALS = ["query_length", "no_results", "weak_results", "best_meaning", "best_keywords"]
 _NEIGHBOURS = 8
 
 
@@ -36,20 +37,19 @@ def describe_queries(
 
     Queries that were `trained` on get none, because they score too well.
     """
-    texts, rows = [each.text for each in asked], []
+    texts, rows, plain = [each.text for each in asked], [], plain_hybrid(searcher)
     for each in asked:
         row = {
             "query_length": np.log(len(each.text)),
             "no_results": each.empty if each.times else None,
+            "weak_results": all(result.weak for result in plain.search(each.text, 1)),
         }
-        if query_key(each.text) not in trained and (found := searcher.shortlist(each.text, {})):
-            cosines = np.sort(found.candidates.cosine)
+        if query_key(each.text) not in trained and (found := plain.shortlist(each.text, {})):
             rarity = searcher.index.statistics.rarity(found.question.terms).sum() or 1.0
-            row["best_meaning"] = cosines[-1]
+            row["best_meaning"] = found.candidates.cosine.max()
             row["best_keywords"] = found.candidates.bm25.max() / rarity
-            row["margin"] = cosines[-1] - cosines[-_MARGIN_RANK:][0]
         rows.append(row)
-    signals = pd.DataFrame(rows, dtype=float)
+    signals = pd.DataFrame(rows, columns=_QUERY_SIGNALS, dtype=float)
     if classifier and texts:
         signals["query_theme"] = [found.label for found in classifier.classify(texts)]
     return DescribedTexts(texts, signals, searcher.encoder.encode(texts, "query"))

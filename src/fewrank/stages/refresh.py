@@ -1,9 +1,11 @@
 """Brings the live search up to the documents and the grades. It is outside DVC's graph."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from fewrank.activity.upkeep import record_outcome
 from fewrank.errors import DataError
 from fewrank.params import Params
 from fewrank.records import Document
@@ -32,6 +34,18 @@ class Refreshed:
 
 
 def refresh(workspace: Workspace, params: Params, allow_deletions: bool = False) -> Refreshed:
+    try:
+        outcome = _refresh(workspace, params, allow_deletions)
+    except Exception as error:
+        # A full disk must not hide the cause.
+        with suppress(OSError):
+            record_outcome(workspace, "refresh", f"It failed. {error}", failed=True)
+        raise
+    record_outcome(workspace, "refresh", str(outcome))
+    return outcome
+
+
+def _refresh(workspace: Workspace, params: Params, allow_deletions: bool) -> Refreshed:
     with changing(workspace) as state, TemporaryDirectory(dir=workspace.releases) as scratch:
         record, corpus, notes = live_record(state), None, list[str]()
         live, sources = release_of(workspace, record), sources_digest(workspace, params)
