@@ -26,10 +26,12 @@ stages:
     outs:
       - artifacts/base
 
+  # It draws on the unlabelled documents. The probe changes when a few percent of them do.
   themes:
     cmd: fewrank stage themes
     deps:
       - artifacts/fingerprints/themes
+      - artifacts/data/probe.json
       - artifacts/data/training_labels.jsonl
       - artifacts/base/encoder
     params: [themes, seed]
@@ -67,6 +69,7 @@ stages:
       - artifacts/fingerprints/retriever
       - artifacts/data/language.json
       - artifacts/data/judged_documents.json
+      - artifacts/data/training_labels.jsonl
       - artifacts/data/training_queries.jsonl
       - artifacts/base/encoder
       - artifacts/themes/encoder
@@ -128,7 +131,7 @@ stages:
     params: [report, relevant_grade, seed]
     outs:
       - artifacts/reference.json
-      - reports/report.html
+      - artifacts/evaluation
       - reports/systems.csv
       - reports/learning_curve.csv
     metrics:
@@ -146,10 +149,12 @@ stages:
       - artifacts/index
       - artifacts/ranker
       - artifacts/reference.json
+      - artifacts/evaluation
       - reports/metrics.json
     params: [release, store, weaviate]
     outs:
       - artifacts/live
+      - reports/report.html
       # Being uncached, this also keeps DVC from replaying an old verdict in place of the gate.
       - reports/verdict.json:
           cache: false

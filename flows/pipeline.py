@@ -43,7 +43,7 @@ def run_stage(workspace: Workspace, stage: str) -> str | None:
     """How long the stage took, or None if it was up to date."""
     started = time.monotonic()
     outcome = f"done in {time.monotonic() - started:.0f} s" if reproduce(workspace, stage) else None
-    print(f"{stage}: {outcome or 'up to date'}", file=sys.stderr)
+    print(f"  {stage}: {outcome or 'up to date'}", file=sys.stderr)
     return outcome
 
 

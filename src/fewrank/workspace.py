@@ -7,7 +7,7 @@ from pathlib import Path
 from fewrank.errors import WorkspaceError
 from fewrank.storage import private_folder
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 FORMAT_FILE = ".fewrank"
 
 
@@ -35,11 +35,6 @@ class Workspace:
     def is_outdated(self) -> bool:
         """Whether its pipeline's files are those of an earlier format. Its releases still serve."""
         return int((self.root / FORMAT_FILE).read_text()) < FORMAT_VERSION
-
-    @property
-    def has_outdated_stages(self) -> bool:
-        """Whether dvc.yaml is among them. It has been the same since format 2."""
-        return int((self.root / FORMAT_FILE).read_text()) < 2
 
     @property
     def params(self) -> Path:

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import pytest
@@ -81,7 +82,10 @@ def test_tuning_on_the_sample_is_kept_and_reaches_dvc_metrics_and_plots(trained)
     metrics = shown[""]["data"]["reports/metrics.json"]["data"]
     score = metrics["candidate"]["ndcg_at_10"]
     assert score > metrics["untuned_encoder"]["ndcg_at_10"]
-    assert f"<b>{score * 100:.1f}</b>" in (trained.reports / "report.html").read_text()
+    report, live = (trained.reports / "report.html").read_text(), read_state(trained).releases[0]
+    assert f"<b>{score * 100:.1f}</b>" in report
+    assert f"{live.name.capitalize()} is live. Its ranking scores {score * 100:.1f} out" in report
+    assert report == (trained.releases / live.id / "report.html").read_text()
     plots = json.loads(command(trained.root, "dvc", "plots", "show", "--json").stdout)["data"]
     assert set(plots) == {"systems", "learning_curve"}
     assert str(score) in json.dumps(plots["systems"])
@@ -93,6 +97,19 @@ def test_only_what_a_change_affects_is_rerun(workspace):
     assert repro(workspace) == []
     set_params(workspace, report={"max_queries": 9})
     assert repro(workspace) == ["evaluate", "release"]
+
+
+def test_a_run_says_where_it_is_and_ends_with_the_verdict(workspace):
+    set_params(workspace, report={"max_queries": 9})
+    done = fewrank(workspace, "run")
+    assert "Stage 11 of 12: evaluate\n" in done.stderr
+    assert all(
+        re.match(r"Stage \d+ of 12: |  \w[\w ]*: |Note: ", x) for x in done.stderr.splitlines()
+    )
+    outcome, standing, next_step, report = done.stdout.splitlines()
+    assert "live already" in outcome and standing.startswith("Release 1 (")
+    assert next_step.endswith("there are 9.") and report.endswith("report.html")
+    assert f"UTC: {outcome}" in fewrank(workspace, "status").stdout
 
 
 def test_editing_code_changes_the_fingerprint_of_the_stages_that_use_it(tmp_path, monkeypatch):
@@ -108,6 +125,7 @@ def test_editing_code_changes_the_fingerprint_of_the_stages_that_use_it(tmp_path
 
     assert affected_by("training/loop.py") == ["themes", "retriever"]
     assert affected_by("evaluation/report.html") == ["evaluate"]
+    assert affected_by("evaluation/verdict.html") == ["release"]
     assert affected_by("cli/query.py") == []
     assert affected_by("training/retriever/__init__.py") == ["retriever"]
     (package / "stages/base.py").write_text("import fewrank.cli.output")

@@ -10,7 +10,6 @@ from fewrank.evaluation.reference import Reference
 from fewrank.models.network import ModelCard
 from fewrank.models.ranker import Ranker
 from fewrank.records import Label, Query
-from fewrank.releases.registry import read_state
 from fewrank.search.searcher import Searcher
 from fewrank.stages.artifacts import Artifacts
 from fewrank.storage import read_records, write_json, write_records
@@ -69,10 +68,9 @@ def test_small_losses_cannot_add_up(workspace, monkeypatch):
 
     monkeypatch.setattr(Searcher, "run", run)
     set_params(workspace, release={"keep": 2})
-    first = read_state(workspace).live
     verdicts = [release_equal_models(workspace, mark) for mark in (1.1, 1.2, 1.3, 2.1)]
     assert [verdict["promoted"] for verdict in verdicts] == [True, True, True, False]
-    assert f"against the best release, {first}" in verdicts[-1]["message"]
+    assert "against the best so far, release 1 (" in verdicts[-1]["message"]
 
 
 def test_the_untuned_search_goes_live_in_place_of_a_worse_first_release(workspace):

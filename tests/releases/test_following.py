@@ -1,6 +1,7 @@
 """The live search equals the files, or says why it does not."""
 
 import random
+import re
 import shutil
 import threading
 
@@ -202,6 +203,10 @@ def test_an_erased_text_is_nowhere_in_the_workspace_and_all_goes_on_working(work
 
     command(workspace.root, "dvc", "remote", "add", "shelf", "/nowhere")
     assert "the DVC remote shelf" in fewrank_command(workspace, "erase", labelled).stdout
+    assert holders("<q>") and all(
+        set(re.findall(rb"<q>(.*?)</q>", file.read_bytes())) <= {b"(erased)"}
+        for file in holders("<title>fewrank report")
+    )
     assert holders(secret[:60]) == [] and workspace.demonstrations in holders(other[:60])
     assert roll_back(workspace) == first and fewrank_json(workspace, "search", "deposit")
     assert not is_current(workspace, "ingest")

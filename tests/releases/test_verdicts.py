@@ -140,7 +140,7 @@ def test_the_live_models_are_not_promoted_again_unless_their_files_are_damaged(g
     verdict = gate.verdict(live)
     assert not verdict.promote and "live already" in verdict.reason
     gate.damage(live)
-    reason = f"The live release, {live.id}, is damaged."
+    reason = f"The live {gate.state.record(live.id).name} is damaged."
     assert gate.verdict(live) == Verdict(True, reason, best=gate.state.best)
     assert gate.verdict(gate.candidate(range(30))) == gate.verdict(live)
     assert gate.verdict(gate.candidate(range(30), untuned=rankings([]))).untuned
@@ -152,7 +152,7 @@ def test_what_was_rolled_back_stays_out_even_if_the_live_release_is_damaged(gate
     name, lineage = (again.id, "other") if same == "id" else ("other", again.lineage)
     gate.state.rolled_back = {name: lineage}
     verdict = gate.verdict(again)
-    assert not verdict.promote and f"Release {name} was rolled back" in verdict.reason
+    assert not verdict.promote and "was rolled back" in verdict.reason
     assert gate.verdict(gate.candidate()).promote
     gate.damage(live)
     assert not gate.verdict(again).promote
@@ -261,7 +261,7 @@ def test_the_best_release_is_a_rival_until_it_is_matched(gate, named):
     gate.release(gate.candidate(range(12)))
     gate.state.best = {SEARCH: best.id} if named else {}
     below = gate.verdict(gate.candidate(range(13)))
-    assert not below.promote and f"against the best release, {best.id}" in below.reason
+    assert not below.promote and "against the best so far, release 2 (" in below.reason
     for misses, kept in ((12, {SEARCH: best.id}), (11, {SEARCH: best.id}), (10, {})):
         verdict = gate.verdict(gate.candidate(range(misses)))
         assert verdict.promote and verdict.best == kept

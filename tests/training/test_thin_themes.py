@@ -12,6 +12,7 @@ from fewrank.records import Document, Label
 from fewrank.storage import read_json
 from fewrank.training.hallucination.thin_themes import hallucinate
 from fewrank.training.themes.categories import choose_offsets
+from fewrank.training.themes.doubted import doubted_labels
 from fewrank.training.themes.head import Examples, HeadRecipe
 from fewrank.training.themes.labelled import Labelled
 from fewrank.training.themes.sampling import sample_unlabelled
@@ -124,6 +125,12 @@ def test_a_generator_that_has_seen_the_guesses_fills_themes_nearer_their_centres
     )
     alone, informed = (unit(ONE_HOT[wanted].T @ each) for each in (alone, informed))
     assert ((informed - alone) * CENTRES[:THEMES]).sum(axis=1).mean() > 0.1
+
+
+def test_a_swapped_label_is_doubted_and_the_others_are_not():
+    vectors, targets = labels(10, 0.12)
+    targets[5] = ONE_HOT[7]
+    assert [each[:3] for each in doubted_labels(TRAINER.recipe, vectors, targets)] == [(5, 7, 0)]
 
 
 @pytest.mark.parametrize("value", ["Tax; fraud", '["tax", "Fraud"]', "fraud,tax,", "tax|fraud"])

@@ -35,8 +35,10 @@ def init(folder: Path, directory: Path, sample: bool) -> None:
 @click.pass_obj
 def run(folder: Path, allow_deletions: bool) -> None:
     """Run the pipeline as a Prefect flow. Stages that are up to date are skipped."""
+    from fewrank.evaluation.summary import standing
     from fewrank.pipeline.dag import is_current, only_run, reproduce, stage_names
     from fewrank.pipeline.prefect_server import isolate_prefect
+    from fewrank.releases.registry import live_record, read_state
     from fewrank.stages.sources import ALLOW_DELETIONS
     from fewrank.storage import read_json
 
@@ -62,7 +64,10 @@ def run(folder: Path, allow_deletions: bool) -> None:
             ran = _flows(workspace, "pipeline")["pipeline"](str(workspace.root), begun=True)
     verdict = read_json(workspace.verdict)
     print_line(verdict["message"] if "release" in ran else "Nothing changed.")
-    print_line(f"Live release: {verdict['live']}")
+    # Not the verdict's own sentence, which a rollback may have outdated.
+    live = live_record(read_state(workspace))
+    print_line(standing(live.name, live.metrics, bool(live.index)))
+    print_line(f"Next: {verdict['next_step']}")
     print_line(f"Report: {workspace.reports / 'report.html'}")
 
 
@@ -126,7 +131,7 @@ def stage(folder: Path, name: str) -> None:
 
     try:
         workspace = Workspace.at(folder)
-        if workspace.has_outdated_stages:
+        if workspace.is_outdated:
             raise WorkspaceError(
                 "This workspace is an earlier fewrank's. `fewrank run` upgrades it."
             )

@@ -12,10 +12,12 @@ from fewrank.workspace import Workspace
 @json_option
 @click.pass_obj
 def status(folder: Path, as_json: bool) -> None:
-    """List the releases, oldest first, and say which is live."""
+    """List the releases, oldest first, and say how the last run, refresh and monitor ended."""
+    from fewrank.activity.upkeep import JOBS, last_outcome
     from fewrank.releases.registry import read_state
 
-    state = read_state(Workspace.at(folder))
+    workspace = Workspace.at(folder)
+    state = read_state(workspace)
     if as_json:
         print_json(state.summary())
         return
@@ -29,9 +31,10 @@ def status(folder: Path, as_json: bool) -> None:
             if name in record.metrics
         ]
         standing = "live" if record.id == state.live else standing
-        print_line(
-            f"{record.id}  {record.promoted_at}  {standing:<11}  {', '.join(figures)}".rstrip()
-        )
+        print_line(f"{record.name}  {record.id}  {standing:<11}  {', '.join(figures)}".rstrip())
+    for job in JOBS:
+        if last := last_outcome(workspace, job):
+            print_line(f"\nLast {job}, {last.at[:10]} at {last.at[11:16]} UTC: {last.message}")
 
 
 @click.command()
@@ -53,10 +56,19 @@ def refresh(folder: Path, allow_deletions: bool) -> None:
 @click.argument("release", required=False)
 @click.pass_obj
 def rollback(folder: Path, release: str | None) -> None:
-    """Make RELEASE live, or else the one before the live release, over today's documents."""
+    """Make RELEASE live, or else the one before the live release, over today's documents.
+
+    RELEASE is a number or an id, as `fewrank status` lists them.
+    """
+    from fewrank.releases.registry import live_record, read_state
     from fewrank.releases.switching import roll_back
 
-    print_line(f"Live release: {roll_back(Workspace.at(folder), release)}")
+    workspace = Workspace.at(folder)
+    left = live_record(read_state(workspace))
+    if roll_back(workspace, release) == left.id:
+        print_line(f"Nothing changed: {left.name} was live already.")
+    else:
+        print_line(f"Left {left.name}. Now {live_record(read_state(workspace)).name} is live.")
 
 
 @click.command()

@@ -2,9 +2,11 @@
 
 import shutil
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import PurePosixPath
 
 from fewrank.errors import DataError
+from fewrank.evaluation.verdict import without_quotations
 from fewrank.judge.demonstrations import Evolution
 from fewrank.params import Params
 from fewrank.pipeline.dag import only_run
@@ -12,15 +14,16 @@ from fewrank.pipeline.versions import delete_cached_versions, remotes
 from fewrank.releases.hosts.choice import tidy_store
 from fewrank.releases.index.following import follow_corpus
 from fewrank.releases.registry import changing, live_record, release_of, write_snapshot
-from fewrank.releases.release import Release
+from fewrank.releases.release import REPORT_FILE, Release
 from fewrank.stages.artifacts import Artifacts
 from fewrank.stages.refresh import refresh
 from fewrank.stages.sources import served_documents
+from fewrank.storage import write_text
 from fewrank.workspace import Workspace
 
 _TEXT_FILES = {
     "documents.jsonl", "records.sqlite", "probe.json", "training_labels.jsonl", "test_labels.jsonl",
-    "texts.sqlite",
+    "texts.sqlite", REPORT_FILE,
 }  # fmt: skip
 
 
@@ -54,6 +57,12 @@ def erase(workspace: Workspace, params: Params, ids: Sequence[str]) -> list[str]
                     and not state.record(folder.name)
                 ):
                     shutil.rmtree(folder, ignore_errors=True)
+            reports = (
+                workspace.releases.glob(f"*/{REPORT_FILE}"),
+                workspace.reports.glob(REPORT_FILE),
+            )
+            for report in chain(*reports):
+                write_text(report, without_quotations(report.read_text(encoding="utf-8")))
             write_snapshot(workspace, state)
         for file in workspace.artifacts.rglob("*"):
             if _holds_text(file.name) and not file.is_relative_to(workspace.live_snapshot):

@@ -9,13 +9,13 @@ from typing import TypeAlias
 
 import numpy as np
 from tokenizers import Tokenizer
-from tqdm import tqdm
 
 from fewrank.errors import ModelError
 from fewrank.models.cache import OutputCache
 from fewrank.models.network import GRAPH_FILE, QUERY_GRAPH_FILE, ModelCard, Network
 from fewrank.models.tokenizer import ModelTokenizer, Role
 from fewrank.models.whitening import Whitening, unit
+from fewrank.progress import progress
 from fewrank.records import Floats
 from fewrank.storage import batched
 
@@ -75,7 +75,7 @@ class _Transformer(ABC):
         known = self._cache.get(inputs) if self._cache else {}
         shards = list(batched((x for x in dict.fromkeys(inputs) if x not in known), _SHARD))
         computed = self.spread(shards) if self.spread and shards else map(self.compute, shards)
-        shown = tqdm(shards, "Encoding", disable=None, leave=False) if len(shards) > 2 else shards
+        shown = progress(shards, "Encoding batches") if len(shards) > 2 else shards
         for shard, outputs in zip(shown, computed, strict=True):
             fresh = dict(zip(shard, outputs, strict=True))
             known.update(fresh)

@@ -19,7 +19,13 @@ _PIPELINE_FILES = (
     "dvc.yaml", "flows/pipeline.py", "flows/upkeep.py", "flows/prefect.yaml", "flows/compose.yaml",
 )  # fmt: skip
 _FILES = (*_PIPELINE_FILES, "params.yaml", FORMAT_FILE)
-_IGNORED = ("/.cache/", "/artifacts/", "/logs/", "/releases/", "__pycache__/")
+_IGNORED = (
+    "/.cache/",
+    "/artifacts/",
+    "/logs/",
+    "/releases/",
+    "__pycache__/",
+)
 
 
 def create_workspace(folder: Path, sample: bool) -> Workspace:
@@ -54,8 +60,6 @@ def upgrade_workspace(workspace: Workspace) -> list[str]:
     template, yaml, kept = _template(), YAML(), []
     for name in _PIPELINE_FILES:
         file = workspace.root / name
-        if name == "dvc.yaml" and not workspace.has_outdated_stages:
-            continue
         if file.exists() and not filecmp.cmp(file, template / name, shallow=False):
             names = (f"{name}.old{number or ''}" for number in count())
             kept.append(next(x for x in names if not (workspace.root / x).exists()))

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import sysconfig
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from graphlib import TopologicalSorter
@@ -21,7 +22,11 @@ from filelock import FileLock, Timeout
 
 from fewrank.errors import FAULT_VARIABLE, PassingError, WorkspaceError
 from fewrank.pipeline.child_processes import end_with_children
+from fewrank.pipeline.stage_times import announce, record_time
+from fewrank.progress import duration
 from fewrank.workspace import Workspace
+
+_SECONDS_OF_SILENCE = 120
 
 
 def stage_names(workspace: Workspace) -> list[str]:
@@ -56,6 +61,8 @@ def reproduce(workspace: Workspace, stage: str) -> bool:
     """
     if is_current(workspace, stage):
         return False
+    started = time.monotonic()
+    announce(workspace, stage, stage_names(workspace))
     # Stage commands name `fewrank`, which must be this installation's.
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
     with (
@@ -68,7 +75,7 @@ def reproduce(workspace: Workspace, stage: str) -> bool:
         ) as process,
     ):
         try:
-            output = process.communicate()[0]
+            output = _output(process, stage, started)
         except BaseException:
             end_with_children(process.pid, workspace.root)
             raise
@@ -76,7 +83,18 @@ def reproduce(workspace: Workspace, stage: str) -> bool:
     if process.returncode:
         failure = f"The {stage} stage failed. The live release has not changed. {cause}".strip()
         raise WorkspaceError(failure) if cause else PassingError(failure)
-    return b"Running stage" in output
+    if ran := b"Running stage" in output:
+        record_time(workspace, stage, time.monotonic() - started)
+    return ran
+
+
+def _output(process: subprocess.Popen[bytes], stage: str, started: float) -> bytes:
+    """A log is never silent for long, even through work that cannot count its steps."""
+    while True:
+        with suppress(subprocess.TimeoutExpired):
+            return process.communicate(timeout=_SECONDS_OF_SILENCE)[0]
+        if not sys.stderr.isatty():
+            print(f"  {stage}: {duration(time.monotonic() - started)} so far", file=sys.stderr)
 
 
 @contextmanager

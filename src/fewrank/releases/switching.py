@@ -112,9 +112,10 @@ def roll_back(workspace: Workspace, wanted: str | None = None) -> str:
 
 
 def _named(state: State, wanted: str) -> Record:
-    if record := state.record(wanted):
-        return record
-    known = ", ".join(record.id for record in state.releases)
+    for record in state.releases:
+        if wanted in (record.id, str(record.number)):
+            return record
+    known = ", ".join(f"{record.number} ({record.id})" for record in state.releases)
     raise ReleaseError(f"There is no release {wanted}. The releases are: {known}.")
 
 

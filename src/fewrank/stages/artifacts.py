@@ -61,6 +61,8 @@ class Artifacts:
         self.ranking = root / "ranker" / "ranking"
         self.ranker_steps = root / "ranker" / "steps.json"
         self.reference = root / "reference.json"
+        self.findings = root / "evaluation" / "report.html"
+        self.holdings = root / "evaluation" / "holdings.json"
         self.bad_rows = workspace.reports / "bad_rows.csv"
         self.metrics = workspace.reports / "metrics.json"
         self.systems = workspace.reports / "systems.csv"

@@ -1,24 +1,24 @@
 """Measures the candidate on the test data, beside the untuned systems and each step added."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 from statistics import fmean
 from tempfile import TemporaryDirectory
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from fewrank.evaluation.findings import CANDIDATE, DOCUMENTS_ALONE, Findings, KindScore, compare
 from fewrank.evaluation.metrics import DEPTH, TITLES, answered, ndcg, score_run
 from fewrank.evaluation.reference import Reference, label_hash
-from fewrank.evaluation.report import Report, ThemeFindings
+from fewrank.evaluation.report import Ranked, Report
 from fewrank.evaluation.steps import QUERY_TUNING, THEME_TUNING, Step
-from fewrank.evaluation.themes import confusion, theme_figures, theme_pairs
-from fewrank.models.classifier import Classifier, Head
+from fewrank.evaluation.summary import Holdings
 from fewrank.models.network import ModelCard
 from fewrank.params import Params
-from fewrank.records import GradedQuery, Label, Query, Run
+from fewrank.progress import progress
+from fewrank.records import Document, GradedQuery, Label, Query, Run
 from fewrank.search.ablation import added_steps, untuned_systems
 from fewrank.search.bundle import has_model
 from fewrank.search.default_ranking import DEFAULT_RANKER
@@ -26,13 +26,13 @@ from fewrank.search.index import Index
 from fewrank.search.searcher import Searcher
 from fewrank.stages.artifacts import Artifacts, read_steps
 from fewrank.stages.candidate import candidate_bundle, trial_searcher, untuned_recipe
-from fewrank.stages.labelled import ThemeData
-from fewrank.storage import read_json, read_records, write_json, write_table
+from fewrank.stages.reported_themes import theme_findings
+from fewrank.storage import find_record, read_json, read_records, write_json, write_table
 from fewrank.training.ranker.curve import growing_searchers
-from fewrank.training.themes.head import HeadRecipe
 from fewrank.training.validation import first_by_group
 
 _ASKED_AGAIN = 60
+_TITLE_CHARACTERS = 200
 
 
 def run(artifacts: Artifacts, params: Params) -> None:
@@ -45,26 +45,36 @@ def run(artifacts: Artifacts, params: Params) -> None:
     trained = read_records(artifacts.training_queries, Query)
     tested = answered(read_records(artifacts.test_queries, Query))
     tested = first_by_group(tested, params.report.max_queries)
-    findings, curve, rankings, untuned = None, dict[int, float](), Run(), Run()
+    findings, curve, runs, moved = None, dict[int, float](), dict[str, Run](), {}
     if tested:
-        findings, curve, rankings, untuned = _search(artifacts, params, tested, trained, steps)
-    scores = score_run(rankings, tested, params.relevant_grade)
+        findings, curve, runs = _search(artifacts, params, tested, trained, steps)
+        compared = runs[findings.best_untuned], runs[CANDIDATE]
+        moved = _rankings(artifacts, findings, tested, compared)
+    labels = read_records(artifacts.training_labels, Label)
+    scores = score_run(runs.get(CANDIDATE, {}), tested, params.relevant_grade)
     Reference(
         tested,
         {metric: values.tolist() for metric, values in scores.items()},
         [query.text for query in trained],
-        sorted({label_hash(x.text) for x in read_records(artifacts.training_labels, Label)}),
-        untuned,
+        sorted({label_hash(x.text) for x in labels}),
+        runs.get(DOCUMENTS_ALONE, {}),
     ).save(artifacts.reference)
-    folders = {
-        "Encoder": artifacts.encoder,
-        "Reranker": artifacts.reranker,
-        "Classifier": artifacts.classifier,
-    }
+    data, themes = read_json(artifacts.summary), theme_findings(artifacts, params.seed)
+    models, grade = _models(artifacts), params.relevant_grade
+    _write(artifacts, Report(data, models, grade, steps, findings, curve, themes, moved))
+    sizes = Counter(label.theme for label in labels)
+    write_json(artifacts.holdings, vars(Holdings(data["documents"], len(tested), sizes)))
+
+
+def _models(artifacts: Artifacts) -> dict[str, str]:
+    """Those that the candidate serves."""
+    folders = {"Classifier": artifacts.classifier}
+    if artifacts.has_documents:
+        folders["Encoder"] = artifacts.encoder
+        if candidate_bundle(artifacts).recipe().rerank_depth:
+            folders["Reranker"] = artifacts.reranker
     cards = {part: ModelCard.load(path) for part, path in folders.items() if has_model(path)}
-    models = {part: f"{card.source}, served as {card.precision}" for part, card in cards.items()}
-    data, themes = read_json(artifacts.summary), _themes(artifacts, params.seed)
-    _write(artifacts, Report(data, models, params.relevant_grade, steps, findings, curve, themes))
+    return {part: f"{card.source}, served as {card.precision}" for part, card in cards.items()}
 
 
 def _search(
@@ -73,8 +83,8 @@ def _search(
     tested: list[Query],
     trained: list[Query],
     steps: list[Step],
-) -> tuple[Findings, dict[int, float], Run, Run]:
-    """The findings, the learning curve, and the runs of the candidate and the untuned search."""
+) -> tuple[Findings, dict[int, float], dict[str, Run]]:
+    """The findings, the learning curve, and the run of each system."""
     candidate = candidate_bundle(artifacts).searcher(Index.open(artifacts.index))
     kept = {step.name for step in steps if step.kept}
     with TemporaryDirectory() as scratch:
@@ -87,10 +97,7 @@ def _search(
         default = replace(base, ranker=DEFAULT_RANKER, recipe=untuned_recipe(artifacts, params))
         own = {DOCUMENTS_ALONE: default} | added_steps(candidate, themed, changed)
         untuned, tuned = (
-            {
-                name: each.run(tested, DEPTH)
-                for name, each in tqdm(systems.items(), title, disable=None)
-            }
+            {name: each.run(tested, DEPTH) for name, each in progress(systems.items(), title)}
             for title, systems in (
                 ("Untuned systems", stock),
                 ("Tuned systems", own | {CANDIDATE: candidate}),
@@ -105,7 +112,7 @@ def _search(
             graded = candidate.with_grades(read_records(artifacts.grades, GradedQuery))
             scores = (_asked_again(x, asked) for x in (graded, stock[findings.best_untuned]))
             findings.systems[-1].kinds["judged"] = KindScore.of(*scores)
-    return findings, curve, tuned[CANDIDATE], tuned[DOCUMENTS_ALONE]
+    return findings, curve, untuned | tuned
 
 
 def _asked_again(searcher: Searcher, queries: list[Query]) -> NDArray[np.float64]:
@@ -113,28 +120,18 @@ def _asked_again(searcher: Searcher, queries: list[Query]) -> NDArray[np.float64
     return np.array([*map(ndcg, found, (query.grades for query in queries))])
 
 
-def _themes(artifacts: Artifacts, seed: int) -> ThemeFindings | None:
-    labels, data = read_records(artifacts.test_labels, Label), ThemeData.open(artifacts, seed)
-    if data is None:
-        return None
-    validation = read_json(artifacts.theme_validation)
-    if not labels:
-        where = (
-            "labels held out of tuning"
-            if validation["tuned"]
-            else "cross-validated labels, with the untuned encoder"
-        )
-        return ThemeFindings({}, {}, confusion(validation["pairs"]), where)
-    labelled = data.labelled
-    tuned = Classifier.load(artifacts.classifier, artifacts.workspace.cache)
-    vectors = data.untuned.encode(data.texts, "document")
-    weights = HeadRecipe(**validation["recipe"])(vectors, labelled.targets)
-    head = Head(labelled.themes, weights, labelled.multi_label, data.parents, data.plan.columns)
-    asked = [label.text for label in labels], [label.metadata for label in labels]
-    found, frozen = (each.classify(*asked) for each in (tuned, Classifier(data.untuned, head)))
-    where = "the newest labels" if labels[0].by_date else "the test labels"
-    figures = theme_figures(found, labels), theme_figures(frozen, labels)
-    return ThemeFindings(*figures, confusion(theme_pairs(found, labels)), where)
+def _rankings(
+    artifacts: Artifacts, findings: Findings, tested: list[Query], runs: tuple[Run, Run]
+) -> dict[str, list[list[Ranked]]]:
+    moved = {query.text for query in (*findings.gained, *findings.lost)}
+    queries = [query for query in tested if query.text in moved]
+
+    def ranked(key: str, query: Query) -> Ranked:
+        document = find_record(artifacts.documents, Document, key)
+        title = document.metadata.get("title") or document.text
+        return Ranked(key, title[:_TITLE_CHARACTERS], query.grades.get(key))
+
+    return {q.text: [[ranked(key, q) for key in run[q.id][:10]] for run in runs] for q in queries}
 
 
 def _write(artifacts: Artifacts, report: Report) -> None:
@@ -147,4 +144,5 @@ def _write(artifacts: Artifacts, report: Report) -> None:
     write_json(
         artifacts.metrics, metrics | {"themes": report.themes.figures if report.themes else {}}
     )
-    artifacts.report.write_text(report.html(), encoding="utf-8")
+    artifacts.findings.parent.mkdir(exist_ok=True)
+    artifacts.findings.write_text(report.html(), encoding="utf-8")

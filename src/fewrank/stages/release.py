@@ -5,9 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from fewrank.activity.upkeep import record_outcome
 from fewrank.errors import BusyError, DataError
 from fewrank.evaluation.metrics import score_run
 from fewrank.evaluation.reference import Reference
+from fewrank.evaluation.summary import Holdings, next_step, standing
+from fewrank.evaluation.verdict import with_verdict
 from fewrank.models.cache import drop_other_shards
 from fewrank.models.network import CARD_FILE, ModelCard
 from fewrank.params import Params
@@ -19,7 +22,7 @@ from fewrank.releases.hosts.choice import tidy_store, use_store
 from fewrank.releases.index.building import index_corpus
 from fewrank.releases.index.grades import with_grades
 from fewrank.releases.registry import State, changing, live_release, write_snapshot
-from fewrank.releases.release import Corpus
+from fewrank.releases.release import REPORT_FILE, Corpus
 from fewrank.releases.switching import Candidate, promote, prune
 from fewrank.search.bundle import save_ranking
 from fewrank.search.default_ranking import DEFAULT_RANKER
@@ -27,7 +30,7 @@ from fewrank.stages.artifacts import Artifacts
 from fewrank.stages.candidate import candidate_bundle, untuned_recipe
 from fewrank.stages.refresh import refresh
 from fewrank.stages.sources import deletions, record_deletions, sources_digest
-from fewrank.storage import digest, read_json, read_records, stream_records, write_json
+from fewrank.storage import digest, read_json, read_records, stream_records, write_json, write_text
 
 _TRAINING = {
     "language", "relevant_grade", "seed", "quantize", "models", "themes", "hallucinate",
@@ -42,27 +45,40 @@ def run(artifacts: Artifacts, params: Params) -> None:
     if not artifacts.in_experiment:
         verdict = _release(artifacts, params, candidate, notes)
     with changing(workspace) as state:
+        _announce(artifacts, state, candidate, verdict)
         write_snapshot(workspace, state)
     # A cache outside the workspace may serve others too.
     if workspace.cache.is_relative_to(workspace.root):
         cards = [*workspace.artifacts.rglob(CARD_FILE), *workspace.releases.rglob(CARD_FILE)]
         drop_other_shards(workspace.cache, {ModelCard.load(x.parent).fingerprint for x in cards})
-    promoted = verdict.promote and not verdict.untuned
-    outcome = "promoted" if promoted else "not promoted"
-    message = f"Candidate {candidate.id} was {outcome}. {verdict.reason}"
-    write_json(
-        workspace.verdict,
-        {
-            "candidate": candidate.id,
-            "promoted": promoted,
-            "live": state.live,
-            "message": message,
-            "teaching": read_json(artifacts.labels_and_judgments),
-        },
-    )
     for note in notes:
         print(f"Note: {note}", file=sys.stderr)
-    print(message)
+    print(read_json(workspace.verdict)["message"])
+
+
+def _announce(artifacts: Artifacts, state: State, candidate: Candidate, verdict: Verdict) -> None:
+    """Write the verdict for programs, and open the report with it."""
+    workspace, live = artifacts.workspace, state.record(state.live)
+    promoted = verdict.promote and not verdict.untuned
+    outcome = f"promoted, as {live.name}" if live and promoted else "not promoted"
+    holdings = Holdings(**read_json(artifacts.holdings))
+    told = {
+        "standing": standing(live.name, live.metrics, bool(live.index))
+        if live
+        else "Nothing is live.",
+        "next_step": next_step(holdings, len(verdict.to_grade)),
+        "message": f"This run's candidate was {outcome}. {verdict.reason}",
+    }
+    facts = {"candidate": candidate.id, "promoted": promoted, "live": state.live}
+    teaching = read_json(artifacts.labels_and_judgments)
+    write_json(workspace.verdict, facts | told | {"teaching": teaching})
+    report = with_verdict(artifacts.findings.read_text(encoding="utf-8"), **told)
+    write_text(artifacts.report, report)
+    if live and verdict.promote:
+        write_text(workspace.releases / live.id / REPORT_FILE, report)
+    if not artifacts.in_experiment:
+        rejected = not verdict.promote and candidate.id != state.live
+        record_outcome(workspace, "run", told["message"], rejected)
 
 
 def _release(
@@ -80,7 +96,7 @@ def _release(
         verdict = _gate(artifacts, params, state, candidate, Path(scratch))
         state.follow(read_json(artifacts.sources))
     tidy_store(workspace)
-    workspace.made_logs()
+    record_outcome(workspace, "refresh", "A run brought the live search up to date.")
     write_json(workspace.unsettled, verdict.to_grade)
     if (sources := sources_digest(workspace, params)) != state.sources:
         try:
@@ -148,6 +164,6 @@ def _candidate(artifacts: Artifacts, params: Params) -> Candidate:
         ),
         data_hashes={path.stem: digest(path) for path in data},
         metrics=metrics.get("candidate", {}) | metrics.get("themes", {}),
-        report=artifacts.report,
+        report=artifacts.findings,
         reference=Reference.load(artifacts.reference),
     )

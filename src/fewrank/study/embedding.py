@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from fewrank.errors import ModelError, ParamsError
 from fewrank.models.cache import OutputCache
 from fewrank.models.hub import load_transformer
+from fewrank.progress import progress
 from fewrank.records import Floats
 from fewrank.storage import batched, digest
 
@@ -43,7 +43,7 @@ class Embedder:
         known = self._cache.get([(pooling, text) for pooling in self.poolings for text in texts])
         missing = {x for x in texts if any((pooling, x) not in known for pooling in self.poolings)}
         batches = list(batched(sorted(missing, key=lambda text: (len(text), text)), _BATCH))
-        for batch in tqdm(batches, self.name, disable=None):
+        for batch in progress(batches, self.name):
             tables = [self._ask(batch)] if self._endpoint else self._run(batch)
             if not np.isfinite(tables).all():
                 raise ModelError(f"{self.name} gave NaN or infinity.")

@@ -7,9 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
-from tqdm import trange
 
 from fewrank.errors import ModelError
+from fewrank.progress import progress
 from fewrank.training.trainable import Trainable
 
 
@@ -37,7 +37,7 @@ def tune(
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimizer, lambda step: min((step + 1) / warm_up, (steps - step) / max(1, steps - warm_up))
     )
-    for done in trange(1, steps + 1, desc=title, disable=None):
+    for done in progress(range(1, steps + 1), title):
         with _fastest_precision(device):
             loss = next_loss()
         if not loss.isfinite():

@@ -44,7 +44,7 @@ def decide(
         if candidate.id == release or candidate.lineage == lineage
     ]
     if not _is_whole(workspace, record):
-        verdict = Verdict(True, f"The live release, {record.id}, is damaged.", best=state.best)
+        verdict = Verdict(True, f"The live {record.name} is damaged.", best=state.best)
         if candidate.id == record.id:
             return verdict
         if repeated:
@@ -54,10 +54,11 @@ def decide(
     if candidate.id == record.id:
         return Verdict(False, "Its models are live already, and their index is up to date.")
     if repeated:
+        left = state.record(repeated[-1])
         return Verdict(
             False,
-            f"Release {repeated[-1]} was rolled back, and this one repeats its training. "
-            "Change the labels, the judgments or a training parameter.",
+            f"{left.name.capitalize() if left else 'A release'} was rolled back, and this one "
+            "repeats its training. Change the labels, the judgments or a training parameter.",
         )
     if live.searcher and not own.searcher:
         return Verdict(False, "It has no documents, so the live search would be lost.")

@@ -74,6 +74,6 @@ def release_side(workspace: Workspace, state: State, record: Record, candidate: 
     if not reference.trained and (past := PastQueries.load(bundle.ranking)):
         # It kept no reference, but it did keep the queries that vote.
         reference = replace(reference, trained=past.texts)
-    name = "the live release" if record.id == state.live else f"the best release, {record.id}"
+    name = "the live release" if record.id == state.live else f"the best so far, {record.name}"
     searcher = partial(searcher_of, release, workspace.cache) if release.index else None
     return Side(name, bundle, reference, searcher)

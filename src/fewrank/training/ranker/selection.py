@@ -10,6 +10,7 @@ from fewrank.evaluation.metrics import answered
 from fewrank.evaluation.steps import Step, validate_step
 from fewrank.models.ranker import Ranker
 from fewrank.models.transformer import Reranker
+from fewrank.progress import progress
 from fewrank.records import Floats, Query
 from fewrank.search.default_ranking import DEFAULT_RANKER
 from fewrank.search.memory import Memory, PastQueries
@@ -106,7 +107,8 @@ def choose_reranking(
 
     def best_of(depth: int, weights: Sequence[float]) -> tuple[Recipe, NDArray[np.float64]]:
         blends: dict[float, list[Floats]] = {weight: [] for weight in weights}
-        for example, score in zip(examples, scores, strict=True):
+        shown = progress(examples, f"Trying the reranker on the first {depth}")
+        for example, score in zip(shown, scores, strict=True):
             top = best_first(score)[:depth]
             logits = reranker.score(
                 example.query.text, [example.passages[at].content for at in top]
