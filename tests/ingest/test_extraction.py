@@ -53,6 +53,7 @@ def test_a_word_that_a_line_or_a_page_splits_is_whole(tmp_path):
     [
         ("a land-\nlord's non-\ndisclosure", "a landlord's non-disclosure"),
         ("KX-\n200 and 1990-\n1995, Anglo-\nSaxon", "KX-200 and 1990-1995, Anglo-Saxon"),
+        ("pre-\nand post-sale", "pre-\nand post-sale"),
         ("co-op, co-\nop", "co-op, co-op"),
         ("a lici-\ntação\nx poly\xad\nmer", "a licitação\nx polymer"),
         ("as follows-\n\nfirst", "as follows-\n\nfirst"),
@@ -156,6 +157,16 @@ def test_html_is_read_as_it_is_shown_without_its_navigation(tmp_path, encoding):
     text = "The judgment\n12. Sent to Göttingen.\n13. See s. 21.\nRent | £900\nTerm | A year"
     found = extract(written(tmp_path / "a.HTM", PAGE.encode(encoding)))
     assert found == Extracted(text, "Smith & Jones", "2020-05-06")
+
+
+@pytest.mark.parametrize("name", ["a.html", "a.md", "a.txt"])
+def test_a_split_word_is_rejoined_in_any_format(tmp_path, name):
+    assert extract(written(tmp_path / name, "A dehumidi-\r\nfier.")).text == "A dehumidifier."
+
+
+def test_html_needs_no_body_tag(tmp_path):
+    found = extract(written(tmp_path / "a.html", "<title>Lease</title><main>Rent</main>"))
+    assert found == Extracted("Rent", "Lease")
 
 
 def test_deeply_nested_html_loses_nothing(tmp_path):

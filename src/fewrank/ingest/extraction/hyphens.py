@@ -7,6 +7,8 @@ import regex
 from fewrank.search.dictionaries import dictionary
 
 _SPLIT = regex.compile(r"(?<!\w)(\w++)[\-\u2010\xad][ \t]*([\n\f]+)[ \t]*(\w+)(\S*)[ \n]?")
+# As in pre- and post-sale.
+_AFTER_SUSPENDED_HYPHEN = ("and", "und", "oder")
 _ALWAYS_HYPHENATED = ("non", "self")
 
 
@@ -21,7 +23,7 @@ def rejoined(text: str) -> str:
 
     def whole(split: regex.Match[str]) -> str:
         start, gap, end, rest = split.groups()
-        if gap.count("\n") > 1:
+        if gap.count("\n") > 1 or end in _AFTER_SUSPENDED_HYPHEN:
             return str(split[0])
         hyphen = "-" * ("\xad" not in split[0] and _has_own_hyphen(start, end, written))
         after = "\f" * gap.count("\f") or split[0][len(split[0].rstrip()) :]

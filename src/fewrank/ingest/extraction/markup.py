@@ -22,7 +22,7 @@ from fewrank.ingest.extraction.hyphens import rejoined
 from fewrank.ingest.text import encoding_of, read_lines
 
 _UNSHOWN = """
-    //head | //script | //style | //noscript | //template | //svg | //iframe | //select | //nav
+    //title | //script | //style | //noscript | //template | //svg | //iframe | //select | //nav
     | //*[@hidden or @role='navigation' or @role='search' or @role='contentinfo']
     | //*[contains(translate(@style, ' ', ''), 'display:none')]
     | //footer[not(ancestor::article or ancestor::main or ancestor::blockquote)]
@@ -37,6 +37,8 @@ _DATE_NAMES = (
     "date", "dc.date", "dcterms.date", "dcterms.issued", "dcterms.created", "dc.date.issued",
     "article:published_time", "datepublished", "citation_publication_date", "created",
 )  # fmt: skip
+# One after a hyphen stays for now, since it may split a word.
+_SOURCE_LINE_END = re.compile(r"(?<!\w-)\n")
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|$)", re.DOTALL)
 
 
@@ -121,7 +123,7 @@ def _shown_text(root: Any) -> str:
         elif starts and element.tag in ("td", "th") and element.getprevious() is not None:
             pieces.append(" | ")
         text = (element.text if starts else element.tail) or ""
-        pieces.append(text if preformatted else text.replace("\n", " "))
+        pieces.append(text if preformatted else _SOURCE_LINE_END.sub(" ", text))
     lines = (" ".join(line.split()) for line in "".join(pieces).split("\n"))
     # A paragraph inside a cell or an item does not begin another line.
     text = re.sub(r"\n?(?<!\S)\|\s(?=\S)", " | ", "\n".join(filter(None, lines)))
