@@ -8,6 +8,7 @@ from support import SEEDED, command, write_csv
 from fewrank.activity.collected import CollectedFile, add_grade, read_collected, undo
 from fewrank.errors import DataError, QueryError
 from fewrank.ingest.dataset import read_dataset
+from fewrank.ingest.judged_queries import ListedQuery, graded_queries
 from fewrank.jobs.team import Team
 from fewrank.params import Params
 from fewrank.workspace import Workspace
@@ -130,6 +131,12 @@ def test_training_search_and_the_page_combine_grades_alike(tmp_path, filed, answ
     with Team(workspace, Params()).reading() as team:
         found = dataset.queries[0].grades, dataset.graded[0].grades, team.grades["q"]
     assert [each.get("d") for each in found] == [expected] * 3
+
+
+def test_grades_that_stand_in_for_unreadable_files_count_no_judge_twice(tmp_path):
+    add_grade(file := tmp_path / "collected.jsonl", "q", "d", 0, judge="A")
+    standing = [ListedQuery("q", "q", None, {"d": 2, "e": 1})]
+    assert graded_queries(standing, read_collected(file))[0].grades == {"d": 0, "e": 1}
 
 
 def test_an_event_that_is_sent_again_is_written_once(tmp_path):

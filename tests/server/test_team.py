@@ -69,8 +69,8 @@ def test_a_server_that_has_needed_tokens_never_opens_again(workspace, serve):
 def test_judges_get_different_queries_and_then_a_blind_second_opinion(workspace, serve):
     client = serve(workspace)
 
-    def batch(judge):
-        return client.post("/api/next", json={}, headers=named(judge)).json()
+    def batch(judge, **more):
+        return client.post("/api/next", json=more, headers=named(judge)).json()
 
     def grade(judge, cards):
         for card in cards:
@@ -81,11 +81,14 @@ def test_judges_get_different_queries_and_then_a_blind_second_opinion(workspace,
         first = list(threads.map(batch, "ABC"))
         list(threads.map(grade, "ABC", first))
     assert len({cards[0]["query"] for cards in first}) == 3
-    batch("B")
+    for judge in "BC":
+        batch(judge, skipped=[cards[0]["key"] for cards in first])
     again = batch("A")
     assert "second opinion" in again[0]["reason"]
     assert again[0]["query"] in {first[1][0]["query"], first[2][0]["query"]}
     assert all(card["mark"] == {"grade": None} for card in again)
+    ahead = batch("A", ahead=True, skipped=[again[0]["key"]])
+    assert "second opinion" not in ahead[0]["reason"]
     grade("A", again)
     assert "second opinion" not in batch("A")[0]["reason"]
 

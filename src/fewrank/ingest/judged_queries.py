@@ -54,6 +54,9 @@ def _votes(copies: Sequence[ListedQuery], collected: Collected) -> dict[str, Vot
     """A judge's answer on the page replaces their own in the files, and joins everyone else's."""
     key, filed = query_key(copies[0].text), pooled_votes(copies)
     votes = collected.votes.get(key, {})
+    if not any(query.votes for query in copies):
+        # These grades are already combined, so joining them would count the page's twice.
+        filed = {document: own for document, own in filed.items() if document not in votes}
     # `collected.grades` leaves out the documents that are gone.
     return {
         document: votes.get(document, Votes()).over(filed.get(document, {}))

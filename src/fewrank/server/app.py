@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
+from threading import Thread
 
 from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -50,9 +51,16 @@ def create_app(workspace: Workspace, params: Params, token: str | None = None) -
                 await asyncio.sleep(_HOUR)
                 await asyncio.to_thread(context.log.forget_old)
 
+        def read_grades() -> None:
+            with suppress(FewrankError, OSError), context.team.reading():
+                pass
+
         # Loads the models. A store that is down is for /health to report.
         with suppress(FewrankError):
             context.live.ask(_id_if_it_answers)
+        # It takes seconds, which a team that grades here need not wait for.
+        if workspace.collected.exists():
+            Thread(target=read_grades, daemon=True).start()
         forgetting = asyncio.create_task(forget_old_queries())
         yield
         forgetting.cancel()

@@ -25,6 +25,7 @@ from fewrank.storage import batched, read_json_or
 _BATCH, _THEMES = 10, 5
 _QUEUED_QUERIES, _TRIED_QUERIES, _COMPARED_QUERIES, _RECENT_GRADES = 6, 40, 300, 2000
 _HELD_SECONDS = 600
+_SECOND_OPINION = "A second opinion, to see how far judges agree"
 _Take = Callable[[str], bool]
 """Asks for a query by its key, before it is searched. False says to pass over it."""
 
@@ -41,6 +42,7 @@ class JudgingQueue:
     def __init__(self, context: ServerContext) -> None:
         self._context, self._lock = context, threading.Lock()
         self._held: dict[str, list[tuple[str, float]]] = {}
+        self._repeated: dict[str, str] = {}
         # The queries that had nothing left to grade, with their release and number of grades then.
         self._spent: dict[str, tuple[Release, int]] = {}
         self._ranking = lru_cache(maxsize=1024)(self._search)
@@ -61,13 +63,18 @@ class JudgingQueue:
                     self._held[me] = [*kept, (key, now + _HELD_SECONDS)]
                 return free
 
+        # The grades of the query in hand are still to come, and would count among the second ones.
+        repeating = kept and kept[0][0] == self._repeated.get(me)
+        second = partial(self._second_opinions, pending=_BATCH if repeating else 0)
         batches = (
             batch
             for sharing in (False, True)
-            for source in (self._deciding, self._second_opinions, self._unjudged)
+            for source in (self._deciding, second, self._unjudged)
             for batch in source(me, partial(take, sharing=sharing))
         )
-        return next((Batch(x.query, x.wanted[:_BATCH]) for x in batches), None)
+        if (batch := next(batches, None)) and batch.wanted[0][0].reason == _SECOND_OPINION:
+            self._repeated[me] = query_key(batch.query)
+        return batch and Batch(batch.query, batch.wanted[:_BATCH])
 
     def most_wanted(self, judge: str, count: int) -> list[tuple[WantedGrade, Result]]:
         """Of any query."""
@@ -117,18 +124,19 @@ class JudgingQueue:
                     wanted[text].append(document)
         return self._batches(wanted, take, "It can settle the last verdict")
 
-    def _second_opinions(self, me: str, take: _Take) -> Iterator[Batch]:
+    def _second_opinions(self, me: str, take: _Take, pending: int) -> Iterator[Batch]:
         """What one colleague has graded lately, while the judge has too few such results."""
         wanted = defaultdict[str, list[str]](list)
         with self._context.team.reading() as team:
-            if team.shared[me] < self._context.params.grading.second_opinions * team.given[me]:
+            share = self._context.params.grading.second_opinions
+            if team.shared[me] + pending < share * (team.given[me] + pending):
                 for key, document in dict.fromkeys(team.history.changes[:-_RECENT_GRADES:-1]):
                     votes = team.votes(key, document)
                     if len(votes.given) == 1 and me not in votes.grades:
                         wanted[team.texts[key]].append(document)
         # By id, so that the order says nothing of the colleague's grades.
         ordered = {text: sorted(ids) for text, ids in wanted.items()}
-        return self._batches(ordered, take, "A second opinion, to see how far judges agree")
+        return self._batches(ordered, take, _SECOND_OPINION)
 
     def _batches(self, wanted: dict[str, list[str]], take: _Take, reason: str) -> Iterator[Batch]:
         for text, ids in wanted.items():

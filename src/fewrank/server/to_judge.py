@@ -1,5 +1,6 @@
 """The routes of the judging queue, and the queries that a team can start from."""
 
+import random
 import re
 import textwrap
 from functools import lru_cache
@@ -100,7 +101,7 @@ def _theme_cards(context: ServerContext, reason: str, results: list[Result]) -> 
 def _starters(live: OpenRelease) -> list[str]:
     """The themes, and then the titles or opening words of documents from across the corpus."""
     documents = list(islice(served_documents(live.release), _SAMPLED_DOCUMENTS))
-    spread = documents[:: max(1, len(documents) // (4 * _STARTERS))]
+    spread = random.Random(0).sample(documents, min(len(documents), 4 * _STARTERS))
     openings = (re.split(r"[.!?]\s|\n", x.metadata.get("title") or x.text)[0] for x in spread)
     themes = live.classifier.head.themes[: _STARTERS // 2] if live.classifier else []
     texts = [theme.replace("_", " ") for theme in themes]

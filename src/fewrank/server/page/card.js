@@ -18,7 +18,7 @@ export function card(result, { rank, href, above, badge, buttons = [], links, be
   const article = make("article", { tabindex: -1, "aria-label": title, class: result.weak && rank && "weak" },
     above && quiet(above),
     make("div", { class: "row top" }, make("h3", { dir: "auto" }, rank && make("span", { class: "rank" }, `${rank}. `), opener), badge),
-    quiet(factsOf(result), result.page && ` · page ${result.page}`, result.weak && rank && " · a weak match"),
+    quiet([factsOf(result), result.page && `page ${result.page}`, result.weak && rank && "a weak match"].filter(Boolean).join(" · ")),
     passage(result.pieces, whole),
     copies.length > 0 && quiet(`The same text is in ${copies.slice(0, NAMED_COPIES).map((id) => shortened(id)).join(", ")}`,
       copies.length > NAMED_COPIES ? ` and ${copies.length - NAMED_COPIES} more.` : "."),

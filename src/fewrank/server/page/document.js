@@ -11,7 +11,7 @@ const NEARBY_CHARACTERS = 100_000;
 
 export function factsOf({ id, metadata }, length = 80) {
   const { title, ...others } = metadata;
-  return [id, ...Object.entries(others).map(([name, value]) => `${name}: ${shortened(value, length)}`)].join(" · ");
+  return [title && id, ...Object.entries(others).map(([name, value]) => `${name}: ${shortened(value, length)}`)].filter(Boolean).join(" · ");
 }
 
 // `result` is missing where an address names a document that its search no longer finds.
@@ -43,5 +43,5 @@ function show(body, whole, result, reach) {
     from > 0 && rest(),
     make("div", { class: "passage whole", dir: "auto" }, pages(from, start), passage, pages(end, to)),
     to < text.length && rest());
-  if (passage) passage.scrollIntoView({ block: "center" });
+  if (passage) passage.scrollIntoView({ block: "start" });
 }

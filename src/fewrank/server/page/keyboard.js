@@ -75,7 +75,8 @@ function press(key) {
   if (box && act) box.close();
   if (box && key === "o") return;
   if (act) return act();
-  if (/^\d$/.test(key)) return say(`${key} grades nothing here.`, true);
+  // Between two queries there is no result, and a key that came too soon is no sign of typing.
+  if (/^\d$/.test(key) || (!current?.isConnected && "?xysnot".includes(key))) return say(`“${key}” does nothing here.`, true);
   setGrading(false);
   say(key === "Escape" ? "" : `Grading by keyboard has stopped, since “${key}” is not one of its keys.`);
 }

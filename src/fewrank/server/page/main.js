@@ -63,6 +63,7 @@ addEventListener("token-refused", () => {
   shown?.ending.abort();
   if (!$("view").querySelector("[type=password]")) askForToken();
 });
+addEventListener("beforeunload", (event) => unsavedChanges().length && event.preventDefault());
 addEventListener("judge-named", showJudge);
 addEventListener("grades-changed", () => {
   for (const each of document.querySelectorAll(".following")) each.draw();

@@ -3,15 +3,15 @@
 import { button, fill, make, marked } from "./dom.js";
 
 const EXCERPT = 380, LEAD = 90, LONGEST_WHOLE = 600, LONGEST_WORD = 30;
+// After a long line that ends no sentence, a break is only where the line happened to end.
+const WRAPPED = /(?<=[^\n]{50}[^\n.:;!?])\n(?!\s*\n)/g;
 
 export function passage(pieces, whole) {
-  // A blank line parts paragraphs, while a single break is only where a line happened to end.
-  const flowing = pieces.map(([text, found]) => [text.replace(/\s+/g, (space) => (/\n\s*\n/.test(space) ? "\n\n" : " ")), found]);
-  const text = flowing.map(([each]) => each).join(""), element = make("p", { class: "passage", dir: "auto" });
-  const showAll = () => fill(element, marked(flowing));
-  if (whole || text.length <= LONGEST_WHOLE) return showAll();
+  const text = pieces.map(([each]) => each).join("").replace(WRAPPED, " "), element = make("p", { class: "passage", dir: "auto" });
   let end = 0;
-  const placed = flowing.map(([each, found]) => ({ text: each, found, at: (end += each.length) - each.length }));
+  const placed = pieces.map(([{ length }, found]) => ({ at: end, found, text: text.slice(end, (end += length)) }));
+  const showAll = () => fill(element, marked(placed.map((each) => [each.text.replace(/\n\s*\n/g, "\n\n"), each.found])));
+  if (whole || text.length <= LONGEST_WHOLE) return showAll();
   const words = placed.filter((each) => each.found);
   const wordsFrom = (from) => new Set(words.filter(({ at }) => at >= from && at < from + EXCERPT).map((each) => each.text.toLowerCase())).size;
   const best = words.map(({ at }) => Math.max(0, at - LEAD)).reduce((a, b) => (wordsFrom(b) > wordsFrom(a) ? b : a), 0);

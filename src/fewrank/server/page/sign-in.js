@@ -2,6 +2,7 @@
 
 import { get } from "./api.js";
 import { $, button, dialog, fill, form, make, quiet } from "./dom.js";
+import { idle } from "./saving.js";
 import { session, setJudge, setToken } from "./session.js";
 
 export function askForToken() {
@@ -30,6 +31,7 @@ export function askForName() {
     const field = make("input", { required: true, maxlength: 100, list: "judges", value: session.judge, pattern: ".*\\S.*" });
     const fault = make("p", { class: "failed", role: "alert" }), before = session.judge;
     const submit = async () => {
+      await idle();
       session.judge = field.value.trim().replace(/\s+/g, " ");
       try {
         await get("session");

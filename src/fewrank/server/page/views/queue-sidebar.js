@@ -8,17 +8,17 @@ import { session } from "../session.js";
 import { count, gradeName, titleOf, when } from "../words.js";
 import { gain } from "./gain.js";
 
-const LAST_ANSWERS = 4;
+const LAST_ANSWERS = 4, PAUSE_MILLISECONDS = 500;
 
 export function sidebar({ themes, signal, onAdd }) {
   const other = themes ? make("a", { href: "#queue" }, "Grade results") : session.themes.length > 0 && make("a", { href: "#queue?themes" }, "Check themes");
   return make("aside", { "aria-label": "Progress and guidance" },
     today(),
+    make("div", { class: "row links" }, button("Add your own queries", onAdd, { class: "plain" }), other),
     !themes && make("section", {}, make("h2", {}, "The scale"),
       make("dl", { class: "scale" }, session.scale.map(({ grade, guidance }) => [make("dt", {}, gradeName(grade)), make("dd", {}, guidance)]))),
     lastAnswers(signal),
-    gained(),
-    make("div", { class: "row" }, button("Add your own queries", onAdd), other));
+    gained());
 }
 
 function today() {
@@ -45,12 +45,19 @@ function lastAnswers(signal) {
 
 function gained() {
   const section = make("section");
-  Promise.all([get("judges"), get("releases")]).then(([team, { live, releases }]) => {
+  const show = ([team, { live, releases }]) => {
     const release = releases.find((each) => each.id === live), grades = team.judges.reduce((sum, each) => sum + each.grades, 0);
-    fill(section, make("h2", {}, "What grading has gained"), quiet(
-      grades ? `The team has given ${count(grades, "grade")} on ${count(team.queries, "query", "queries")}. ` : "Nothing has been graded yet. ",
-      `The live search dates from ${when(release.promoted_at)}. `, gain(release)),
-    quiet("A new grade reorders its own query at the next refresh, and teaches the search at the next run."));
-  }, (error) => fill(section, quiet(error.message)));
-  return section;
+    fill(section, make("h2", {}, "What grading has gained"),
+      quiet(grades ? `The team has given ${count(grades, "grade")} on ${count(team.queries, "query", "queries")}.` : "Nothing has been graded yet."),
+      quiet(`The live search dates from ${when(release.promoted_at)}. ${gain(release)}`),
+      quiet("A new grade reorders its own query at the next refresh, and teaches the search at the next run."));
+  };
+  let counted = null, timer;
+  return following(section, () => {
+    if (counted === progress.today) return;
+    counted = progress.today;
+    clearTimeout(timer);
+    // Asked in a pause, so that it delays no save. A failure leaves the last figures.
+    timer = setTimeout(() => Promise.all([get("judges"), get("releases")]).then(show, () => (counted = null)), PAUSE_MILLISECONDS);
+  });
 }

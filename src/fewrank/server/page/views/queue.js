@@ -3,12 +3,12 @@
 import { post } from "../api.js";
 import { card } from "../card.js";
 import { changeTheme, give, once } from "../controls.js";
-import { button, failure, fill, make, quiet } from "../dom.js";
+import { button, failure, fill, make, quiet, say } from "../dom.js";
 import { pointAt } from "../keyboard.js";
 import { idle, unsavedChanges } from "../saving.js";
 import { ownKey, session } from "../session.js";
 import { askForName } from "../sign-in.js";
-import { count } from "../words.js";
+import { count, shortened } from "../words.js";
 import { addQueries, starters } from "./own-queries.js";
 import { sidebar } from "./queue-sidebar.js";
 
@@ -57,6 +57,7 @@ export function queue(element, address, signal) {
         quiet(themes ? "Confirm each document's theme, or choose another." : "How well does each result answer this query?"),
         make("h1", { dir: "auto" }, themes ? "Check themes" : query),
         make("div", { class: "row top" }, quiet(left, ` · ${reason}`), !themes && button("Skip this query", once(skipQuery)))),
+      make("h2", { class: "unseen" }, "Results"),
       fill(list, results.filter((result) => waiting.has(result)).map(waitingCard)));
     scrollTo(0, 0);
     showLeft(list.firstChild);
@@ -89,12 +90,16 @@ export function queue(element, address, signal) {
     const following = article.nextSibling ?? article.previousSibling, focused = article.contains(document.activeElement);
     article.remove();
     if (!following) return next();
+    // After a long result, the next would otherwise be met half-way down.
+    if (following.getBoundingClientRect().top < work.firstChild.getBoundingClientRect().bottom - 1) following.scrollIntoView();
     showLeft(following);
     if (focused) following.focus({ preventScroll: true });
   }
 
   function skipQuery() {
-    setSkipped([...skipped(), batches.at(-1).results[0].key]);
+    const [{ key, query }] = batches.at(-1).results;
+    setSkipped([...skipped(), key]);
+    say(`Skipped the query “${shortened(query)}”.`);
     next();
   }
 

@@ -14,7 +14,8 @@ export function recent(element, address, signal) {
     below: result.settles && settling(result),
   });
   const show = ({ results }, first) => (first && !results.length ? quiet("You have not graded anything yet.") : results.map(own));
-  const begin = () => fill(element, make("h1", {}, "My grades"), session.judge ? paged("recent", show) : button("Give your name", askForName));
+  const begin = () => fill(element, make("h1", {}, "My grades"), make("h2", { class: "unseen" }, "Newest first"),
+    session.judge ? paged("recent", show) : button("Give your name", askForName));
   addEventListener("judge-named", begin, { signal });
   begin();
 }
