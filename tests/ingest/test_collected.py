@@ -146,6 +146,9 @@ def test_an_event_that_is_sent_again_is_written_once(tmp_path):
     with pytest.raises(QueryError, match="another event"):
         add_grade(file, "q", "d", 2, event="a" * 16)
     assert len(file.read_text().splitlines()) == 1
+    undo(file, "a" * 16)
+    with pytest.raises(QueryError, match="since been undone"):
+        add_grade(file, "q", "d", 1, event="a" * 16)
 
 
 ANSWERS = st.tuples(

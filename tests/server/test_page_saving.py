@@ -118,7 +118,7 @@ def test_a_grade_is_marked_until_it_is_saved_when_the_server_dies_mid_save(works
     banner = page.get_by_role("region", name="not saved")
     expect(banner).to_contain_text("2 changes are not saved")
     page.get_by_role("button", name="Undo").click()
-    expect(page.get_by_role("status")).to_contain_text("Not undone")
+    expect(page.get_by_role("status")).to_contain_text("The undo is not confirmed")
 
     with started(workspace, "serve", "--port", port):
         wait_for(answers)
@@ -151,4 +151,12 @@ def test_a_save_whose_answer_is_lost_is_neither_doubled_nor_left_behind(workspac
     page.get_by_text("1 change is not saved").click()
     page.get_by_role("button", name="Discard").click()
     expect(page.get_by_role("status")).to_contain_text("Undone")
+    assert grades(workspace) == [2]
+
+    second.get_by_role("button", name="1 Relevant").click()
+    page.route("**/api/events/*", lambda route: (route.fetch(), route.abort()), times=1)
+    page.get_by_role("button", name="Undo").click()
+    expect(second).to_contain_text("Not confirmed")
+    page.get_by_role("button", name="Undo").click()
+    expect(second.get_by_role("button", pressed=True)).to_have_count(0)
     assert grades(workspace) == [2]

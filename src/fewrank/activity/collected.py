@@ -140,6 +140,8 @@ class CollectedFile:
             if known := self._history.events.get(event.id):
                 if replace(known, at=at, sketch=event.sketch) != event:
                     raise QueryError(f"{event.id} is the id of another event.")
+                if event.id in self._history.undone:
+                    raise QueryError("It was saved, and has since been undone.")
                 # The writer may have stopped between writing and syncing.
                 os.fsync(stream.fileno())
                 return event.id

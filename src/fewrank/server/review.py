@@ -55,7 +55,7 @@ def progress(
             takewhile(lambda x: x.at >= day.since, _newest_first(history, judge))
         )
         done = sum(x.grade not in (None, CLEARED) and not x.settles for x in today)
-    return {"today": done, "last": last and asdict(last)}
+    return {"today": done, "last": last and asdict(last) | {"key": last.key}}
 
 
 @router.get("/recent")

@@ -1,7 +1,7 @@
 // A result's grade buttons and theme, with the state of each save.
 
-import { button, fill, make, say } from "./dom.js";
-import { markOf, retry, save, themeOf, unsavedChange, wasSaved } from "./saving.js";
+import { button, fill, make } from "./dom.js";
+import { check, isDoubtful, markOf, retry, save, themeOf, unsavedChange, wasSaved } from "./saving.js";
 import { session } from "./session.js";
 import { askForName } from "./sign-in.js";
 import { chooseTheme } from "./theme.js";
@@ -14,11 +14,7 @@ export function gradeOf(result) {
 
 export function give(kind, result, value) {
   if (!session.judge) return askForName().then((named) => named && give(kind, result, value));
-  if (kind === "grade" && (gradeOf(result) ?? "cleared") === value && !unsavedChange(kind, result)?.error) {
-    say(value === "cleared" ? "You have not graded that result." : `You had already answered ${gradeName(value)}.`);
-  } else {
-    save(kind, result, value);
-  }
+  save(kind, result, value);
   dispatchEvent(new CustomEvent("answered", { detail: { kind, result, value } }));
 }
 
@@ -28,6 +24,7 @@ export function saveState(kind, result) {
   const change = unsavedChange(kind, result);
   if (change?.error) return make("span", { class: "state failed", title: change.error }, "Not saved ", button("Retry", retry));
   if (change) return make("span", { class: "state" }, "Saving…");
+  if (isDoubtful(kind, result)) return make("span", { class: "state failed" }, "Not confirmed ", button("Check", check));
   return wasSaved(kind, result) && make("span", { class: "state saved" }, "Saved");
 }
 

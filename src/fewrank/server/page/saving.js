@@ -8,7 +8,9 @@ import { describe, titleOf } from "./words.js";
 
 export const progress = { today: 0, last: null };
 const unsaved = new Map(), known = new Map(), savedHere = new Set();
-let turn = Promise.resolve();
+// The changes whose results may have moved on the server unseen, and an undo that got no answer.
+const doubtful = new Map();
+let turn = Promise.resolve(), unanswered = null;
 
 const inTurn = (work) => (turn = turn.then(work).catch((error) => say(error.message, true)));
 const changed = () => dispatchEvent(new Event("grades-changed"));
@@ -18,6 +20,7 @@ const slotOf = (change) => slot(change.kind, change);
 export const idle = () => turn;
 export const unsavedChanges = () => [...unsaved.values()];
 export const unsavedChange = (kind, result) => unsavedChanges().findLast((each) => slotOf(each) === slot(kind, result));
+export const isDoubtful = (kind, result) => doubtful.has(slot(kind, result));
 export const wasSaved = (kind, result) => savedHere.has(slot(kind, result));
 export const markOf = (result) => known.get(slot("grade", result))?.value ?? {};
 export const themeOf = (result) => known.get(slot("theme", result))?.value;
@@ -43,13 +46,14 @@ export function save(kind, result, value) {
   send(unsavedChanges().filter((each) => !each.refused));
 }
 
+export const check = () => readAgain([...doubtful.values()]);
 export const retry = () => send(unsavedChanges());
 
 function send(changes) {
   for (const change of changes) change.error = change.refused = null;
   changed();
   inTurn(async () => {
-    let fault = null;
+    let fault = (unanswered = null);
     for (const change of changes.filter((each) => unsaved.has(each.event))) {
       try {
         // None may overtake one that failed on its way, or an older grade could end up the last.
@@ -78,12 +82,14 @@ async function sendOne(change) {
   say(`Saved: ${describe(change)}.`);
   changed();
   // It is saved, whatever becomes of these.
-  await Promise.allSettled([reread(change), readProgress()]);
+  await Promise.allSettled([reread(change), readProgress(), ...[...doubtful.values()].map(reread)]);
 }
 
-async function reread({ kind, id, query }) {
+async function reread(change) {
+  const { kind, id, query } = change;
   const result = await get("card", { document_id: id, query: kind === "theme" ? "" : query });
   if (result) remember(result);
+  doubtful.delete(slotOf(change));
   return result;
 }
 
@@ -95,18 +101,21 @@ async function readProgress() {
 export function undo(wanted) {
   const earlier = unsavedChanges();
   return inTurn(async () => {
-    let change = wanted ?? earlier.findLast((each) => unsaved.has(each.event));
+    let change = wanted ?? unanswered ?? earlier.findLast((each) => unsaved.has(each.event));
     try {
       change ??= await lastSaved();
       if (!change) return say("There is nothing to undo.");
+      doubtful.set(slotOf((unanswered = change)), change);
       // One that failed may have been written all the same, with only the answer lost.
       if (!change.refused) await call(`events/${change.event}`, "DELETE");
     } catch (error) {
-      if (error.status !== 400 || !change) return say(`Not undone. ${error.message}`, true);
+      changed();
+      if (error.status !== 400 || !change) return say(`The undo is not confirmed. ${error.message} Press Undo to try it again.`, true);
     }
+    unanswered = null;
     forget(change);
     const [{ value: result }] = await Promise.allSettled([reread(change), readProgress()]);
-    if (result) Object.assign(change, { key: result.key, title: titleOf(result) });
+    if (result) change.title = titleOf(result);
     savedHere.delete(slotOf(change));
     say(`Undone: ${describe(change)}.`);
     changed();
@@ -117,8 +126,8 @@ export function undo(wanted) {
 async function lastSaved() {
   await readProgress();
   if (!progress.last) return null;
-  const { id: event, document_id: id, query, grade, label, settles } = progress.last;
-  return { event, id, query, title: id, kind: label ? "theme" : settles ? "settle" : "grade", value: label || grade };
+  const { id: event, document_id: id, key, query, grade, label, settles } = progress.last;
+  return { event, id, key, query, title: id, kind: label ? "theme" : settles ? "settle" : "grade", value: label || grade };
 }
 
 function keep(change) {
@@ -133,7 +142,8 @@ function forget(change) {
 
 // Takes up what this judge left unsaved.
 export function startSaving() {
-  for (const each of [unsaved, savedHere]) each.clear();
+  for (const each of [unsaved, savedHere, doubtful]) each.clear();
+  unanswered = null;
   if (!session.may_grade || !session.judge) return;
   const keys = Object.keys(localStorage).filter((key) => key.startsWith(ownKey("unsaved ")));
   const changes = keys.map((key) => JSON.parse(localStorage.getItem(key))).sort((a, b) => a.at - b.at);
@@ -148,6 +158,7 @@ addEventListener("storage", ({ key, newValue }) => {
   const change = newValue === null && unsaved.get(key?.split(" ").at(-1));
   if (change) {
     unsaved.delete(change.event);
-    inTurn(() => reread(change).finally(changed));
+    doubtful.set(slotOf(change), change);
+    check();
   }
 });

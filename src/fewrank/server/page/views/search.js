@@ -124,7 +124,7 @@ function notices(results, address, page) {
     address.has("like") && notice(`These are like ${address.get("like")}.`),
     corrected.map(([typed, word]) => notice("Searched for ", make("b", {}, word), ` in place of ${typed}. Put a word in quotes to search for it as typed.`)),
     !first && notice(page > 1 ? "There are no more results." : `Nothing was found. ${advice}`),
-    first?.weak && page === 1 && notice(make("b", {}, "Nothing good was found."), ` These are the nearest documents, and they are probably not relevant. ${advice}`),
+    first && results.every((each) => each.weak) && page === 1 && notice(make("b", {}, "Nothing good was found."), ` These are the nearest documents, and they are probably not relevant. ${advice}`),
   ];
 }
 
