@@ -6,7 +6,8 @@ export function make(tag, attributes = {}, ...children) {
   const element = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element[name] = value;
-    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
+    else if (value !== false && value != null)
+      element.setAttribute(name, value === true ? "" : value);
   }
   return fill(element, ...children);
 }
@@ -17,9 +18,11 @@ export function fill(element, ...children) {
   return element;
 }
 
-export const button = (label, onclick, attributes = {}) => make("button", { type: "button", onclick, ...attributes }, label);
+export const button = (label, onclick, attributes = {}) =>
+  make("button", { type: "button", onclick, ...attributes }, label);
 export const quiet = (...children) => make("p", { class: "quiet" }, ...children);
-export const marked = (pieces) => pieces.map(([text, found]) => (found ? make("mark", {}, text) : text));
+export const marked = (pieces) =>
+  pieces.map(([text, found]) => (found ? make("mark", {}, text) : text));
 
 export function form(submit, attributes, ...children) {
   const onsubmit = (event) => {
@@ -31,16 +34,36 @@ export function form(submit, attributes, ...children) {
 
 // On a narrow screen each row becomes a block, and each cell shows its heading.
 export function table(headings, rows) {
-  const cell = (content, at) => make(at ? "td" : "th", at ? { "data-heading": headings[at] } : { scope: "row" }, content);
-  return make("table", {},
-    make("thead", {}, make("tr", {}, headings.map((text) => make("th", { scope: "col" }, text)))),
-    make("tbody", {}, rows.map((row) => make("tr", {}, row.map(cell)))));
+  const cell = (content, at) =>
+    make(at ? "td" : "th", at ? { "data-heading": headings[at] } : { scope: "row" }, content);
+  return make(
+    "table",
+    {},
+    make(
+      "thead",
+      {},
+      make(
+        "tr",
+        {},
+        headings.map((text) => make("th", { scope: "col" }, text)),
+      ),
+    ),
+    make(
+      "tbody",
+      {},
+      rows.map((row) => make("tr", {}, row.map(cell))),
+    ),
+  );
 }
 
 export function dialog(title, attributes, ...children) {
   const close = button("Close", () => element.close());
-  const element = make("dialog", { "aria-label": title, ...attributes },
-    make("div", { class: "row top" }, make("h2", { dir: "auto" }, title), close), ...children);
+  const element = make(
+    "dialog",
+    { "aria-label": title, ...attributes },
+    make("div", { class: "row top" }, make("h2", { dir: "auto" }, title), close),
+    ...children,
+  );
   element.addEventListener("close", () => element.remove());
   document.body.append(element);
   element.showModal();
@@ -53,5 +76,11 @@ export function say(message, failed = false) {
 }
 
 export function failure(error, again) {
-  return make("div", { class: "notice failed", role: "alert" }, error.message, " ", again && button("Try again", again));
+  return make(
+    "div",
+    { class: "notice failed", role: "alert" },
+    error.message,
+    " ",
+    again && button("Try again", again),
+  );
 }

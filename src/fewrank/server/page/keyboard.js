@@ -7,7 +7,9 @@ import { themeOf, undo } from "./saving.js";
 import { session } from "./session.js";
 import { askForName } from "./sign-in.js";
 
-let grading = false, current = null, turn = Promise.resolve();
+let grading = false;
+let current = null;
+let turn = Promise.resolve();
 
 const cards = () => [...$("view").querySelectorAll("article")];
 // The keys go on working while the current result's document is open.
@@ -50,39 +52,65 @@ function actions() {
     give("grade", result, grade);
     if (current === graded && grade !== "cleared") move(1);
   };
-  const grades = session.scale.map((level, at) => [keyOf(level, at), [level.name, answer(level.grade)]]);
-  return new Map([
-    ...(result?.query ? [...grades, ["?", ["Cannot tell", answer("unsure")]], ["x", ["Clear", answer("cleared")]]] : []),
-    result && !result.query && themeOf(result) && ["y", ["The theme is right", () => give("theme", result, themeOf(result))]],
-    skip && ["s", ["Skip", skip]],
-    skipQuery && ["n", ["Next query", skipQuery]],
-    result && ["o", ["Open", open]],
-    result && session.themes.length && ["t", ["Theme", () => changeTheme(result)]],
-    ["u", ["Undo", () => undo()]],
-    ["ArrowDown", ["", () => move(1)]], ["j", ["", () => move(1)]],
-    ["ArrowUp", ["", () => move(-1)]], ["k", ["", () => move(-1)]],
-  ].filter(Boolean));
+  const grades = session.scale.map((level, at) => [
+    keyOf(level, at),
+    [level.name, answer(level.grade)],
+  ]);
+  return new Map(
+    [
+      ...(result?.query
+        ? [...grades, ["?", ["Cannot tell", answer("unsure")]], ["x", ["Clear", answer("cleared")]]]
+        : []),
+      result &&
+        !result.query &&
+        themeOf(result) && [
+          "y",
+          ["The theme is right", () => give("theme", result, themeOf(result))],
+        ],
+      skip && ["s", ["Skip", skip]],
+      skipQuery && ["n", ["Next query", skipQuery]],
+      result && ["o", ["Open", open]],
+      result && session.themes.length && ["t", ["Theme", () => changeTheme(result)]],
+      ["u", ["Undo", () => undo()]],
+      ["ArrowDown", ["", () => move(1)]],
+      ["j", ["", () => move(1)]],
+      ["ArrowUp", ["", () => move(-1)]],
+      ["k", ["", () => move(-1)]],
+    ].filter(Boolean),
+  );
 }
 
 function showKeys() {
   const named = [...actions()].filter(([, [name]]) => name).map(([key, [name]]) => [key, name]);
-  fill($("keys"), [...named, ["↓ ↑", "Move"], ["Esc", "Stop"]].map(([key, name]) => make("span", {}, make("kbd", {}, key), ` ${name}`)));
+  fill(
+    $("keys"),
+    [...named, ["↓ ↑", "Move"], ["Esc", "Stop"]].map(([key, name]) =>
+      make("span", {}, make("kbd", {}, key), ` ${name}`),
+    ),
+  );
 }
 
 function press(key) {
-  const box = document.querySelector("dialog[open]"), [, act] = actions().get(key) ?? [];
+  const box = document.querySelector("dialog[open]");
+  const [, act] = actions().get(key) ?? [];
   if (!grading || (box && !showsCurrent(box))) return;
   if (box && act) box.close();
   if (box && key === "o") return;
   if (act) return act();
   // Between two queries there is no result, and a key that came too soon is no sign of typing.
-  if (/^\d$/.test(key) || (!current?.isConnected && "?xysnot".includes(key))) return say(`“${key}” does nothing here.`, true);
+  if (/^\d$/.test(key) || (!current?.isConnected && "?xysnot".includes(key)))
+    return say(`“${key}” does nothing here.`, true);
   setGrading(false);
-  say(key === "Escape" ? "" : `Grading by keyboard has stopped, since “${key}” is not one of its keys.`);
+  say(
+    key === "Escape"
+      ? ""
+      : `Grading by keyboard has stopped, since “${key}” is not one of its keys.`,
+  );
 }
 
 function onKey(event) {
-  const { key, target } = event, printable = key?.length === 1 && key !== " ";
+  const { key, target } = event;
+  const printable = key?.length === 1 && key !== " ";
   const box = document.querySelector("dialog[open]");
   if (box && !(grading && printable && showsCurrent(box))) return;
   if (event.metaKey || (event.ctrlKey && !event.altKey)) return;
@@ -99,7 +127,8 @@ function onKey(event) {
   } else if (grading && (printable || ["Escape", "ArrowDown", "ArrowUp"].includes(key))) {
     event.preventDefault();
     // A key that is held down only moves. One that follows an undo waits for its result to return.
-    if (!event.repeat || key.startsWith("Arrow")) turn = turn.then(() => press(key)).catch((error) => say(error.message, true));
+    if (!event.repeat || key.startsWith("Arrow"))
+      turn = turn.then(() => press(key)).catch((error) => say(error.message, true));
   } else if (printable) {
     // The space in what is being typed would otherwise press the button that was last clicked.
     target.blur();
@@ -113,6 +142,7 @@ addEventListener("focusin", ({ target }) => {
   if (target.matches("main :is(input, textarea, select)")) setGrading(false);
   else if (article && article !== current) {
     current?.classList.remove("current");
-    (current = article).classList.toggle("current", grading);
+    current = article;
+    current.classList.toggle("current", grading);
   }
 });

@@ -13,12 +13,14 @@ import { releases } from "./views/releases.js";
 import { search } from "./views/search.js";
 import { team } from "./views/team.js";
 
-// A view fills its element until its signal ends. One that returns a function is given later addresses through it.
+// A view fills its element until its signal ends.
+// One that returns a function is given later addresses through it.
 const VIEWS = { search, queue, recent, team, releases };
 let shown = null;
 
 function route() {
-  const [wanted, rest] = location.hash.slice(1).split(/\?(.*)/s), address = new URLSearchParams(rest);
+  const [wanted, rest] = location.hash.slice(1).split(/\?(.*)/s);
+  const address = new URLSearchParams(rest);
   const links = [...document.querySelectorAll("nav a:not([hidden])")];
   const link = links.find((each) => each.hash.split("?")[0] === `#${wanted}`) ?? links[0];
   const name = link.hash.slice(1).split("?")[0];
@@ -29,7 +31,8 @@ function route() {
   for (const each of document.querySelectorAll("dialog")) each.close();
   for (const each of links) each.ariaCurrent = each === link ? "page" : null;
   document.title = `${link.textContent} · fewrank`;
-  const element = make("div", { class: `${name}-view` }), ending = new AbortController();
+  const element = make("div", { class: `${name}-view` });
+  const ending = new AbortController();
   fill($("view"), element);
   scrollTo(0, 0);
   shown = { name, ending, follow: VIEWS[name](element, address, ending.signal) };
@@ -51,8 +54,12 @@ async function start() {
   }
   session.judge = judge();
   // Since the name was typed, it may have been given a token of its own.
-  if (session.judge && !session.token_name) await get("session").catch(({ status }) => status === 403 && setJudge((session.judge = "")));
-  for (const each of document.querySelectorAll("[data-for-judges], footer")) each.hidden = !session.may_grade;
+  if (session.judge && !session.token_name) {
+    await get("session").catch(({ status }) => status === 403 && setJudge(""));
+    session.judge = judge();
+  }
+  for (const each of document.querySelectorAll("[data-for-judges], footer"))
+    each.hidden = !session.may_grade;
   document.querySelector("nav").hidden = false;
   showJudge();
   onhashchange = route;

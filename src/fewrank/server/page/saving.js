@@ -6,11 +6,17 @@ import { say } from "./dom.js";
 import { ownKey, session } from "./session.js";
 import { describe, titleOf } from "./words.js";
 
+// Short, since a save that is sent again is written once.
+const SECONDS_TO_SAVE = 15;
+
 export const progress = { today: 0, last: null };
-const unsaved = new Map(), known = new Map(), savedHere = new Set();
+const unsaved = new Map();
+const known = new Map();
+const savedHere = new Set();
 // The changes whose results may have moved on the server unseen, and an undo that got no answer.
 const doubtful = new Map();
-let turn = Promise.resolve(), unanswered = null;
+let turn = Promise.resolve();
+let unanswered = null;
 
 const inTurn = (work) => (turn = turn.then(work).catch((error) => say(error.message, true)));
 const changed = () => dispatchEvent(new Event("grades-changed"));
@@ -19,7 +25,8 @@ const slotOf = (change) => slot(change.kind, change);
 
 export const idle = () => turn;
 export const unsavedChanges = () => [...unsaved.values()];
-export const unsavedChange = (kind, result) => unsavedChanges().findLast((each) => slotOf(each) === slot(kind, result));
+export const unsavedChange = (kind, result) =>
+  unsavedChanges().findLast((each) => slotOf(each) === slot(kind, result));
 export const isDoubtful = (kind, result) => doubtful.has(slot(kind, result));
 export const wasSaved = (kind, result) => savedHere.has(slot(kind, result));
 export const markOf = (result) => known.get(slot("grade", result))?.value ?? {};
@@ -34,12 +41,16 @@ export function remember(result) {
   note(slot("theme", result), result.theme, result.askedAt);
 }
 
-export const readAgain = (results) => inTurn(() => Promise.all(results.map(reread)).finally(changed));
+export const readAgain = (results) =>
+  inTurn(() => Promise.all(results.map(reread)).finally(changed));
 
 // `kind` is grade, settle or theme.
 export function save(kind, result, value) {
-  const event = Array.from(crypto.getRandomValues(new Uint8Array(8)), (byte) => byte.toString(16).padStart(2, "0")).join("");
-  const { id, key, query } = result, at = Math.max(Date.now(), ...unsavedChanges().map((each) => each.at + 1));
+  const event = Array.from(crypto.getRandomValues(new Uint8Array(8)), (byte) =>
+    byte.toString(16).padStart(2, "0"),
+  ).join("");
+  const { id, key, query } = result;
+  const at = Math.max(Date.now(), ...unsavedChanges().map((each) => each.at + 1));
   const earlier = unsavedChange(kind, result);
   if (earlier?.refused) forget(earlier);
   keep({ event, at, kind, value, id, key, query, title: titleOf(result) });
@@ -53,7 +64,8 @@ function send(changes) {
   for (const change of changes) change.error = change.refused = null;
   changed();
   inTurn(async () => {
-    let fault = (unanswered = null);
+    let fault = null;
+    unanswered = null;
     for (const change of changes.filter((each) => unsaved.has(each.event))) {
       try {
         // None may overtake one that failed on its way, or an older grade could end up the last.
@@ -72,13 +84,16 @@ function send(changes) {
 
 async function sendOne(change) {
   const { event, kind, value, id: document_id, query } = change;
-  await (kind === "theme"
-    ? post("labels", { event, document_id, label: value })
-    : post("judgments", { event, document_id, query, grade: value, settles: kind === "settle" }));
+  const [path, answer] =
+    kind === "theme"
+      ? ["labels", { label: value }]
+      : ["judgments", { query, grade: value, settles: kind === "settle" }];
+  await post(path, { event, document_id, ...answer }, SECONDS_TO_SAVE);
   forget(change);
   savedHere.add(slotOf(change));
   if (kind === "theme") note(slotOf(change), value, performance.now());
-  if (kind === "grade") note(slotOf(change), { grade: value === "cleared" ? null : value }, performance.now());
+  if (kind === "grade")
+    note(slotOf(change), { grade: value === "cleared" ? null : value }, performance.now());
   say(`Saved: ${describe(change)}.`);
   changed();
   // It is saved, whatever becomes of these.
@@ -94,7 +109,10 @@ async function reread(change) {
 }
 
 async function readProgress() {
-  Object.assign(progress, await get("progress", { since: new Date(new Date().setHours(0, 0, 0, 0)).toISOString() }));
+  Object.assign(
+    progress,
+    await get("progress", { since: new Date(new Date().setHours(0, 0, 0, 0)).toISOString() }),
+  );
 }
 
 // Withdraws `wanted`, or else the judge's latest change, whenever and wherever it was made.
@@ -105,12 +123,14 @@ export function undo(wanted) {
     try {
       change ??= await lastSaved();
       if (!change) return say("There is nothing to undo.");
-      doubtful.set(slotOf((unanswered = change)), change);
+      unanswered = change;
+      doubtful.set(slotOf(change), change);
       // One that failed may have been written all the same, with only the answer lost.
       if (!change.refused) await call(`events/${change.event}`, "DELETE");
     } catch (error) {
       changed();
-      if (error.status !== 400 || !change) return say(`The undo is not confirmed. ${error.message} Press Undo to try it again.`, true);
+      if (error.status !== 400 || !change)
+        return say(`The undo is not confirmed. ${error.message} Press Undo to try it again.`, true);
     }
     unanswered = null;
     forget(change);
@@ -127,7 +147,15 @@ async function lastSaved() {
   await readProgress();
   if (!progress.last) return null;
   const { id: event, document_id: id, key, query, grade, label, settles } = progress.last;
-  return { event, id, key, query, title: id, kind: label ? "theme" : settles ? "settle" : "grade", value: label || grade };
+  return {
+    event,
+    id,
+    key,
+    query,
+    title: id,
+    kind: label ? "theme" : settles ? "settle" : "grade",
+    value: label || grade,
+  };
 }
 
 function keep(change) {
@@ -146,7 +174,9 @@ export function startSaving() {
   unanswered = null;
   if (!session.may_grade || !session.judge) return;
   const keys = Object.keys(localStorage).filter((key) => key.startsWith(ownKey("unsaved ")));
-  const changes = keys.map((key) => JSON.parse(localStorage.getItem(key))).sort((a, b) => a.at - b.at);
+  const changes = keys
+    .map((key) => JSON.parse(localStorage.getItem(key)))
+    .sort((a, b) => a.at - b.at);
   for (const change of changes) unsaved.set(change.event, change);
   // The page was closed while one was on its way.
   if (changes.some((change) => !change.error)) retry();

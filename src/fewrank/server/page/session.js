@@ -2,7 +2,8 @@
 
 export const session = {};
 
-export const token = () => sessionStorage.getItem("fewrank token") ?? localStorage.getItem("fewrank token");
+export const token = () =>
+  sessionStorage.getItem("fewrank token") ?? localStorage.getItem("fewrank token");
 export const judge = () => session.token_name ?? localStorage.getItem("fewrank judge") ?? "";
 export const setJudge = (name) => localStorage.setItem("fewrank judge", name);
 
@@ -12,4 +13,5 @@ export function setToken(value, lasting) {
 }
 
 // The start of the keys under which this judge's work in this workspace is kept.
-export const ownKey = (name) => `fewrank ${session.workspace} ${JSON.stringify(session.judge.toLowerCase())} ${name}`;
+export const ownKey = (name) =>
+  `fewrank ${session.workspace} ${JSON.stringify(session.judge.toLowerCase())} ${name}`;

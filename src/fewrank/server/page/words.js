@@ -2,12 +2,15 @@
 
 import { session } from "./session.js";
 
-export const count = (number, one, many = `${one}s`) => `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
+export const count = (number, one, many = `${one}s`) =>
+  `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
 export const percent = (share) => (share == null ? "" : `${Math.round(100 * share)}%`);
-export const when = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+export const when = (time) =>
+  new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 export const judgeName = (name) => name || "Unnamed judge";
 export const titleOf = (result) => result.metadata.title ?? result.id;
-export const shortened = (text, length = 60) => (text.length > length ? `${text.slice(0, length)}…` : text);
+export const shortened = (text, length = 60) =>
+  text.length > length ? `${text.slice(0, length)}…` : text;
 
 export function gradeName(grade) {
   if (grade === "unsure") return "Cannot tell";
@@ -17,6 +20,9 @@ export function gradeName(grade) {
 }
 
 export function describe({ kind, value, title, query }) {
-  const what = { theme: `the theme ${value}` }[kind] ?? `${gradeName(value)}${kind === "settle" ? ", as the settled grade," : ""}`;
-  return `${what} for “${shortened(title)}”${kind === "theme" ? "" : `, on the query “${shortened(query)}”`}`;
+  const result = `“${shortened(title)}”`;
+  if (kind === "theme") return `the theme ${value} for ${result}`;
+  const settled = value === "cleared" ? "the reopening of" : `settling at ${gradeName(value)} for`;
+  const what = kind === "settle" ? settled : `${gradeName(value)} for`;
+  return `${what} ${result}, on the query “${shortened(query)}”`;
 }

@@ -6,7 +6,8 @@ import { idle } from "../saving.js";
 
 // `show` gives the elements for one answer, and is told whether that is the first.
 export function paged(path, show) {
-  const list = make("div"), end = make("div");
+  const list = make("div");
+  const end = make("div");
   const load = async (offset) => {
     fill(end, quiet("Loading…"));
     try {
@@ -15,7 +16,10 @@ export function paged(path, show) {
       fill(list, [...list.children], show(answer, !offset));
       fill(end, answer.next && button("Show more", () => load(answer.next)));
     } catch (error) {
-      fill(end, failure(error, () => load(offset)));
+      fill(
+        end,
+        failure(error, () => load(offset)),
+      );
     }
   };
   load(0);

@@ -1,4 +1,5 @@
-// The results to judge, one query at a time. With `themes` in its address, themes to confirm instead.
+// The results to judge, one query at a time.
+// With `themes` in its address, themes to confirm instead.
 
 import { post } from "../api.js";
 import { card } from "../card.js";
@@ -15,21 +16,37 @@ import { sidebar } from "./queue-sidebar.js";
 const REMEMBERED_SKIPS = 200;
 
 export function queue(element, address, signal) {
-  const themes = address.has("themes"), kind = themes ? "theme" : "grade";
-  const work = make("section", { "aria-label": "To judge" }), list = make("div"), left = make("span");
-  // A batch is the results of one query, and those of them that still wait. `passed` lasts for this visit.
-  const batches = [], passed = new Set();
-  let ahead = null, latest = 0;
+  const themes = address.has("themes");
+  const kind = themes ? "theme" : "grade";
+  const work = make("section", { "aria-label": "To judge" });
+  const list = make("div");
+  const left = make("span");
+  // A batch is the results of one query, and those of them that still wait.
+  const batches = [];
+  // What is left out for as long as this view is open.
+  const passed = new Set();
+  let ahead = null;
+  let latest = 0;
 
   const skipped = () => JSON.parse(localStorage.getItem(ownKey("skipped"))) ?? [];
-  const setSkipped = (keys) => localStorage.setItem(ownKey("skipped"), JSON.stringify(keys.slice(-REMEMBERED_SKIPS)));
+  const setSkipped = (keys) =>
+    localStorage.setItem(ownKey("skipped"), JSON.stringify(keys.slice(-REMEMBERED_SKIPS)));
   const nameOf = (result) => (themes ? result.id : result.key);
-  const ask = (...besides) => post("next", {
-    themes, ahead: besides.length > 0, skipped: [...(themes ? [] : skipped()), ...passed, ...unsavedChanges().map(nameOf), ...besides],
-  });
+  const ask = (...besides) =>
+    post("next", {
+      themes,
+      ahead: besides.length > 0,
+      skipped: [
+        ...(themes ? [] : skipped()),
+        ...passed,
+        ...unsavedChanges().map(nameOf),
+        ...besides,
+      ],
+    });
 
   async function next() {
-    const mine = ++latest, early = ahead;
+    const mine = ++latest;
+    const early = ahead;
     ahead = null;
     fill(work, quiet("Finding what to judge…"));
     try {
@@ -50,15 +67,30 @@ export function queue(element, address, signal) {
   }
 
   function show() {
-    const { results, waiting } = batches.at(-1), [{ query, key, reason }] = results;
+    const { results, waiting } = batches.at(-1);
+    const [{ query, key, reason }] = results;
     latest++;
-    fill(work,
-      make("div", { class: "asked" },
-        quiet(themes ? "Confirm each document's theme, or choose another." : "How well does each result answer this query?"),
+    fill(
+      work,
+      make(
+        "div",
+        { class: "asked" },
+        quiet(
+          themes
+            ? "Confirm each document's theme, or choose another."
+            : "How well does each result answer this query?",
+        ),
         make("h1", { dir: "auto" }, themes ? "Check themes" : query),
-        make("div", { class: "row top" }, quiet(left, ` · ${reason}`), !themes && button("Skip this query", once(skipQuery)))),
+        make(
+          "div",
+          { class: "row top" },
+          quiet(left, ` · ${reason}`),
+          !themes && button("Skip this query", once(skipQuery)),
+        ),
+      ),
       make("h2", { class: "unseen" }, "Results"),
-      fill(list, results.filter((result) => waiting.has(result)).map(waitingCard)));
+      fill(list, results.filter((result) => waiting.has(result)).map(waitingCard)),
+    );
     scrollTo(0, 0);
     showLeft(list.firstChild);
     // The next query is fetched while this one is read, so that there is no wait between them.
@@ -77,21 +109,31 @@ export function queue(element, address, signal) {
       leave(result);
     };
     const right = themes && [
-      result.theme && button(`Yes, ${result.theme}`, once(() => give("theme", result, result.theme)), { dir: "auto" }),
+      result.theme &&
+        button(
+          `Yes, ${result.theme}`,
+          once(() => give("theme", result, result.theme)),
+          { dir: "auto" },
+        ),
       button("Another theme…", () => changeTheme(result)),
     ];
-    const article = card(result, { whole: !themes, buttons: [right, button("Skip", once(skip), { class: "soft" })] });
+    const article = card(result, {
+      whole: !themes,
+      buttons: [right, button("Skip", once(skip), { class: "soft" })],
+    });
     return Object.assign(article, { skip, skipQuery: !themes && skipQuery });
   }
 
   function leave(result) {
     const article = [...list.children].find((each) => each.result === result);
     if (!article || !batches.at(-1).waiting.delete(result)) return;
-    const following = article.nextSibling ?? article.previousSibling, focused = article.contains(document.activeElement);
+    const following = article.nextSibling ?? article.previousSibling;
+    const focused = article.contains(document.activeElement);
     article.remove();
     if (!following) return next();
     // After a long result, the next would otherwise be met half-way down.
-    if (following.getBoundingClientRect().top < work.firstChild.getBoundingClientRect().bottom - 1) following.scrollIntoView();
+    if (following.getBoundingClientRect().top < work.firstChild.getBoundingClientRect().bottom - 1)
+      following.scrollIntoView();
     showLeft(following);
     if (focused) following.focus({ preventScroll: true });
   }
@@ -109,10 +151,14 @@ export function queue(element, address, signal) {
       passed.clear();
       restart();
     };
-    return make("div", { class: "panel" },
+    return make(
+      "div",
+      { class: "panel" },
       make("h1", {}, themes ? "No theme is in doubt" : "No query is waiting"),
       !themes && starters(restart),
-      (passed.size > 0 || (!themes && skipped().length > 0)) && button("Show what I skipped", again));
+      (passed.size > 0 || (!themes && skipped().length > 0)) &&
+        button("Show what I skipped", again),
+    );
   }
 
   function onAnswer({ detail }) {
@@ -126,7 +172,8 @@ export function queue(element, address, signal) {
     const isIt = (result) => result.id === change.id && (themes || result.key === change.key);
     const batch = change.kind === kind && batches.findLast(({ results }) => results.some(isIt));
     if (!batch) return change.kind === kind && !list.isConnected && restart();
-    const result = batch.results.find(isIt), interrupted = batches.at(-1);
+    const result = batch.results.find(isIt);
+    const interrupted = batches.at(-1);
     if (batch !== interrupted) {
       if (interrupted.waiting.size) ahead = [...interrupted.waiting];
       batches.push(batch);
@@ -140,9 +187,20 @@ export function queue(element, address, signal) {
     batches.length = 0;
     fill(element, work, sidebar({ themes, signal, onAdd: () => addQueries(restart) }));
     if (session.judge) return restart();
-    fill(work, make("div", { class: "panel" }, make("h1", {}, "Start judging"),
-      make("p", {}, "Your grades teach the search what a good answer is. Each is kept with your name."),
-      button("Give your name", askForName, { class: "main" })));
+    fill(
+      work,
+      make(
+        "div",
+        { class: "panel" },
+        make("h1", {}, "Start judging"),
+        make(
+          "p",
+          {},
+          "Your grades teach the search what a good answer is. Each is kept with your name.",
+        ),
+        button("Give your name", askForName, { class: "main" }),
+      ),
+    );
   }
 
   addEventListener("answered", onAnswer, { signal });

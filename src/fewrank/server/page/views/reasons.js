@@ -21,12 +21,20 @@ const PARTS = {
 export function reasons(asked) {
   return (result) => {
     const panel = make("div", { class: "reasons", hidden: true });
-    const toggle = button("Why here?", async () => {
-      toggle.ariaExpanded = !(panel.hidden = !panel.hidden);
-      if (panel.hidden) return;
-      fill(panel, quiet("Loading…"));
-      fill(panel, await get("reasons", asked).then((all) => explained(all[result.id], result), failure));
-    }, { class: "plain", "aria-expanded": "false" });
+    const toggle = button(
+      "Why here?",
+      async () => {
+        panel.hidden = !panel.hidden;
+        toggle.ariaExpanded = !panel.hidden;
+        if (panel.hidden) return;
+        fill(panel, quiet("Loading…"));
+        fill(
+          panel,
+          await get("reasons", asked).then((all) => explained(all[result.id], result), failure),
+        );
+      },
+      { class: "plain", "aria-expanded": "false" },
+    );
     return [toggle, panel];
   };
 }
@@ -41,13 +49,30 @@ function explained(found, result) {
     return element;
   };
   return [
-    found.graded && make("p", {}, found.grade !== null
-      ? `The team's grade of ${gradeName(found.grade)} for this query decides its place. The rest only orders equal grades.`
-      : `The team's grade for this query decides its place.${result.mark && markOf(result).grade === null ? " Give yours to see it." : ""}`),
-    make("dl", {}, parts.map(([name, value]) => [
-      make("dt", {}, PARTS[name] ?? name),
-      make("dd", {}, make("span", {}, `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(2)}`), make("span", {}, bar(value))),
-    ])),
-    found.past_queries.length > 0 && quiet(`It was judged relevant to ${found.past_queries.map((text) => `“${text}”`).join(", ")}.`),
+    found.graded &&
+      make(
+        "p",
+        {},
+        found.grade !== null
+          ? `The team's grade of ${gradeName(found.grade)} for this query decides its place. The rest only orders equal grades.`
+          : `The team's grade for this query decides its place.${result.mark && markOf(result).grade === null ? " Give yours to see it." : ""}`,
+      ),
+    make(
+      "dl",
+      {},
+      parts.map(([name, value]) => [
+        make("dt", {}, PARTS[name] ?? name),
+        make(
+          "dd",
+          {},
+          make("span", {}, `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(2)}`),
+          make("span", {}, bar(value)),
+        ),
+      ]),
+    ),
+    found.past_queries.length > 0 &&
+      quiet(
+        `It was judged relevant to ${found.past_queries.map((text) => `“${text}”`).join(", ")}.`,
+      ),
   ];
 }
