@@ -64,7 +64,8 @@ def test_what_a_refresh_accepted_during_a_run_stands(workspace, count):
     write_csv(workspace.raw / "documents.csv", rows[:count])
     refresh(workspace, Params(), allow_deletions=True)
     run_stages(workspace, "release")
-    assert len(fewrank.open(workspace.root).search("anything", 1000)) == count
+    found = fewrank.open(workspace.root).search("anything", 1000)
+    assert sum(1 + len(result.copies) for result in found) == count
 
 
 def test_a_file_that_is_still_being_written_is_not_read(workspace, monkeypatch):
