@@ -139,6 +139,14 @@ def test_grades_that_stand_in_for_unreadable_files_count_no_judge_twice(tmp_path
     assert graded_queries(standing, read_collected(file))[0].grades == {"d": 0, "e": 1}
 
 
+def test_a_query_keeps_the_spelling_of_its_oldest_grade_that_stands(tmp_path):
+    file = tmp_path / "collected.jsonl"
+    undo(file, add_grade(file, "RENT", "d", 1))
+    add_grade(file, "Rent", "e", 1)
+    add_grade(file, "rent?", "d", 1)
+    assert read_collected(file).texts == {"rent": "Rent"}
+
+
 def test_an_event_that_is_sent_again_is_written_once(tmp_path):
     file = tmp_path / "collected.jsonl"
     for _ in range(2):

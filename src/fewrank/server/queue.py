@@ -76,14 +76,15 @@ class JudgingQueue:
             self._repeated[me] = query_key(batch.query)
         return batch and Batch(batch.query, batch.wanted[:_BATCH])
 
+    def deciding(self, judge: str, count: int) -> list[tuple[WantedGrade, Result]]:
+        """Of any query, the results that would settle the gate's last verdict."""
+        batches = self._deciding(judge_key(judge), lambda _: True)
+        return list(islice((each for batch in batches for each in batch.wanted), count))
+
     def most_wanted(self, judge: str, count: int) -> list[tuple[WantedGrade, Result]]:
         """Of any query."""
-        me = judge_key(judge)
-        deciding = (each for batch in self._deciding(me, lambda _: True) for each in batch.wanted)
-        if found := list(islice(deciding, count)):
-            return found
         # Searching every query would take minutes, and the first few give nearly all the best.
-        batches = islice(self._unjudged(me, lambda _: True), _QUEUED_QUERIES)
+        batches = islice(self._unjudged(judge_key(judge), lambda _: True), _QUEUED_QUERIES)
         return sorted(chain(*(x.wanted for x in batches)), key=lambda x: -x[0].worth)[:count]
 
     def wanted_themes(self, skipped: Set[str] = frozenset()) -> tuple[str, list[Result]]:

@@ -47,6 +47,8 @@ async def queue(context: SharedContext, request: Request, judge: JudgeName) -> l
     waiting: JudgingQueue = request.app.state.queue
 
     def answer() -> list[Card]:
+        if deciding := waiting.deciding(judge, _QUEUE):
+            return _grade_cards(context, judge, deciding)
         found = _grade_cards(context, judge, waiting.most_wanted(judge, _QUEUE))
         return found + _theme_cards(context, *waiting.wanted_themes())
 

@@ -39,7 +39,6 @@ def session(context: SharedContext, request: Request, judge: ViewerName) -> dict
         "may_grade": judge is not None,
         "themes": sorted({*live.classifier.head.themes, *given}) if live.classifier else [],
         "fields": _fields(live),
-        "relevant_grade": params.relevant_grade,
         "daily_goal": params.grading.daily_goal,
     }
     if judge is None:
