@@ -94,18 +94,17 @@ class History:
     def collected(self) -> Collected:
         found = Collected()
         for key, documents in self.results.items():
-            firsts = []
             for document, events in documents.items():
                 if not (standing := list(self.standing(events))):
                     continue
                 votes = found.votes.setdefault(key, {})[document] = self.votes(key, document)
                 if (grade := votes.combined) is not None:
                     graded = [event for event in standing if isinstance(event.grade, int)]
-                    firsts.append(graded[0])
                     found.grades.setdefault(key, {})[document] = grade
                     found.sketches.setdefault(key, {})[document] = graded[-1].sketch
-            if firsts:
-                found.texts[key] = min(firsts, key=_TIME).query
+        for event in sorted(self.standing(self.events.values()), key=_TIME):
+            if isinstance(event.grade, int) and event.key in found.grades:
+                found.texts.setdefault(event.key, event.query)
         found.themes.update({key: x.label for key in self.labels if (x := self.theme(key))})
         return found
 

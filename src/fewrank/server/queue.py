@@ -25,6 +25,7 @@ from fewrank.storage import batched, read_json_or
 _BATCH, _THEMES = 10, 5
 _QUEUED_QUERIES, _TRIED_QUERIES, _COMPARED_QUERIES, _RECENT_GRADES = 6, 40, 300, 2000
 _HELD_SECONDS = 600
+_DECIDING = "It can settle the last verdict"
 _SECOND_OPINION = "A second opinion, to see how far judges agree"
 _Take = Callable[[str], bool]
 """Asks for a query by its key, before it is searched. False says to pass over it."""
@@ -78,8 +79,13 @@ class JudgingQueue:
 
     def deciding(self, judge: str, count: int) -> list[tuple[WantedGrade, Result]]:
         """Of any query, the results that would settle the gate's last verdict."""
-        batches = self._deciding(judge_key(judge), lambda _: True)
-        return list(islice((each for batch in batches for each in batch.wanted), count))
+        live = self._context.live.current()
+        found = (
+            (WantedGrade(text, document, _DECIDING, 1), result)
+            for text, document in self._unsettled(judge_key(judge))
+            for result in live.searcher.look_up(text, [document])
+        )
+        return list(islice(found, count))
 
     def most_wanted(self, judge: str, count: int) -> list[tuple[WantedGrade, Result]]:
         """Of any query."""
@@ -115,15 +121,17 @@ class JudgingQueue:
         pairs = sorted(zip(found, left, strict=True), key=lambda pair: pair[0].probability)
         return [x for guess, x in pairs if guess.uncertain and guess.label == x.theme][:_THEMES]
 
-    def _deciding(self, me: str, take: _Take) -> Iterator[Batch]:
-        """The results that the gate asked for, and that are still unjudged."""
-        wanted = defaultdict[str, list[str]](list)
-        unsettled = read_json_or(self._context.workspace.unsettled, [])
+    def _unsettled(self, me: str) -> list[tuple[str, str]]:
+        """The query and the id of each result that the gate asked for, and is still unjudged."""
+        wanted = read_json_or(self._context.workspace.unsettled, [])
         with self._context.team.reading() as team:
-            for text, document in unsettled:
-                if _is_open(team, me, query_key(text), document):
-                    wanted[text].append(document)
-        return self._batches(wanted, take, "It can settle the last verdict")
+            return [(text, key) for text, key in wanted if _is_open(team, me, query_key(text), key)]
+
+    def _deciding(self, me: str, take: _Take) -> Iterator[Batch]:
+        wanted = defaultdict[str, list[str]](list)
+        for text, document in self._unsettled(me):
+            wanted[text].append(document)
+        return self._batches(wanted, take, _DECIDING)
 
     def _second_opinions(self, me: str, take: _Take, pending: int) -> Iterator[Batch]:
         """What one colleague has graded lately, while the judge has too few such results."""

@@ -8,7 +8,7 @@ export function gain({
   if (score === undefined)
     return "It has not been measured, since it was made without graded test queries.";
   const scored = `On test queries it scores ${points(score)} out of 100`;
-  if (mean === undefined) return `${scored}. It is the untuned search, since tuning did worse.`;
+  if (mean === undefined) return `${scored}.`;
   if (points(mean) === "0.0") return `${scored}, the same as the best untuned search.`;
   const certainty =
     low > 0 || high < 0
