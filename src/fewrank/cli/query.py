@@ -81,16 +81,15 @@ def search(
 
     filters, live = parse_filters(conditions), fewrank.open(folder)
     if queries and trec:
-        from tqdm import tqdm
-
         from fewrank.evaluation.trec import run_lines
         from fewrank.ingest.command_inputs import read_queries
+        from fewrank.progress import progress
 
         release, depth = live.current(), _RUN_DEPTH if k is None else k
         search = release.searcher.measured().search
         lines = [
             line
-            for key, query in tqdm(read_queries(queries).items(), "Searching", disable=None)
+            for key, query in progress(read_queries(queries).items(), "Searching")
             for line in run_lines(key, search(*release.request(query, depth, filters)))
         ]
         trec.write_text("".join(lines), encoding="utf-8")

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from tqdm import tqdm
-
 from fewrank.models.classifier import Classifier
 from fewrank.models.transformer import Encoder
+from fewrank.progress import progress
 from fewrank.records import Document
 from fewrank.search.analysis import Analyzer
 from fewrank.search.passages import split_passages
@@ -85,7 +84,7 @@ class Indexer:
         words.delete(without)
         if without and (gone := writer.delete(without)):
             statistics = statistics.including(TermCounts.of(gone), -1)
-        shown = tqdm(documents, "Indexing", unit=" documents", disable=None)
+        shown = progress(documents, "Documents indexed")
         # A document takes memory however short it is.
         room = _SHARD_CHARACTERS * self.machines
         for shard in weighed_batches(shown, lambda document: len(document.text) + 100, room):

@@ -8,11 +8,10 @@ from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 
-from tqdm import tqdm
-
 from fewrank.ingest.extraction.extracted import FORMATS, MAX_FILE_BYTES, Extracted
 from fewrank.ingest.extraction.pool import KILLED, extract_all
 from fewrank.ingest.files import content_hash
+from fewrank.progress import progress
 from fewrank.storage import private_folder
 
 
@@ -42,9 +41,7 @@ def extracted_files(paths: Sequence[Path], cache: Path | None) -> Iterator[tuple
             else:
                 new[alike[0]] = key
         done = extract_all(list(new))
-        for first, found in tqdm(
-            done, "Reading", len(new), unit=" files", disable=None if new else True
-        ):
+        for first, found in progress(done, "Reading files", len(new)):
             # One that changed meanwhile must not be filed under what it was.
             if found != KILLED and new[first].startswith(f"{content_hash(first)} "):
                 saved.execute(
