@@ -1,7 +1,7 @@
 import shutil
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 from support import fewrank as fewrank_command
@@ -18,6 +18,7 @@ from support import (
 import fewrank
 from fewrank.errors import StoreError
 from fewrank.jobs.erase import erase
+from fewrank.jobs.monitor import monitor
 from fewrank.params import load_params
 from fewrank.releases.hosts import weaviate as hosts
 from fewrank.releases.registry import State, live_record, read_state
@@ -90,7 +91,7 @@ def test_one_setting_moves_the_search_and_ranking_stays(trained, published):
 def test_searches_never_fail_through_promotion_rollback_and_a_killed_import(published, monkeypatch):
     first, answers = collection(published), [ids(fewrank.open(published.root).search(QUERY))]
     monkeypatch.setattr(importing, "_BATCH_OBJECTS", 10)
-    monkeypatch.setattr(importing, "_SUSPECT_DOCUMENTS", 20)
+    monkeypatch.setattr(importing, "SUSPECT_DOCUMENTS", 20)
     sent, objects_of = [], importing.objects_of
 
     def dying(entry, revision):
@@ -201,3 +202,38 @@ def test_erasing_reaches_the_collections_of_earlier_releases(published):
             for name in own_collections(published)
         ]
     assert held == [{row["id"] for row in rows[1:]}] * 2
+
+
+def test_what_a_killed_server_loses_is_noticed_and_restored(weaviate, published):
+    if weaviate is None:
+        pytest.skip("This server is not the tests' own, so it cannot be killed.")
+    params, file = load_params(published.params), published.raw / "documents.csv"
+
+    def lost_by_a_crash():
+        weaviate.kill()
+        weaviate.start()
+        wait_for(is_answering)
+        return lost()
+
+    def is_answering():
+        with suppress(StoreError):
+            return fewrank.open(published.root).search(QUERY)
+
+    def lost():
+        entries = fewrank.open(published.root).current().searcher.index.local.whole_entries()
+        return len(importing._unreachable(collection(published), list(entries)))
+
+    count = lost_by_a_crash()
+    assert count > 2, "This server lost nothing, so the test shows nothing."
+    alarms = {x.signal: x.now for x in monitor(published, params).checks if x.alarm}
+    assert alarms["unreachable_documents"] == count
+    outcome = refresh(published, params)
+    assert outcome.changed and f"lost {count} documents" in outcome.notes[0] and not lost()
+    assert not refresh(published, params)
+
+    rows = read_csv(file)
+    write_csv(file, [row | {"text": f"On appeal. {row['text']}"} for row in rows[:40]] + rows[40:])
+    refresh(published, params)
+    assert lost_by_a_crash()
+    run_stages(published, "ingest", "index", "release")
+    assert not lost()

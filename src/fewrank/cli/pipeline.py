@@ -63,12 +63,24 @@ def run(folder: Path, allow_deletions: bool) -> None:
         if not (temporary and is_current(workspace, *others)):
             ran = _flows(workspace, "pipeline")["pipeline"](str(workspace.root), begun=True)
     verdict = read_json(workspace.verdict)
-    print_line(verdict["message"] if "release" in ran else "Nothing changed.")
+    print_line(verdict["message"] if "release" in ran else _checked(workspace))
     # Not the verdict's own sentence, which a rollback may have outdated.
     live = live_record(read_state(workspace))
     print_line(standing(live.name, live.metrics, bool(live.index)))
     print_line(f"Next: {verdict['next_step']}")
     print_line(f"Report: {workspace.reports / 'report.html'}")
+
+
+def _checked(workspace: Workspace) -> str:
+    """DVC cannot see whether a store's server still holds what it was given."""
+    from fewrank.params import load_params
+    from fewrank.stages.refresh import Refreshed, refresh
+
+    params = load_params(workspace.params)
+    outcome = refresh(workspace, params) if params.store == "weaviate" else Refreshed(False)
+    for note in outcome.notes:
+        print_line(f"Note: {note}", err=True)
+    return str(outcome)
 
 
 @click.command()

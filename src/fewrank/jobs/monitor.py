@@ -16,11 +16,12 @@ from fewrank.monitoring.assessment import Evidence, assess
 from fewrank.monitoring.checks import Check
 from fewrank.monitoring.drift import FEWEST_ROWS, store_snapshots
 from fewrank.monitoring.report import Findings, theme_shares
-from fewrank.monitoring.service import server_checks, upkeep_checks
+from fewrank.monitoring.service import server_checks, store_check, upkeep_checks
 from fewrank.monitoring.signals import DescribedTexts, describe_documents, describe_queries
 from fewrank.monitoring.subjects import Need, Subject, subjects, traffic_needs
 from fewrank.params import Params
 from fewrank.records import query_key
+from fewrank.releases.hosts.choice import host_of
 from fewrank.releases.index.new_documents import sample_documents
 from fewrank.releases.live import OpenRelease
 from fewrank.releases.registry import State, live_record, read_state, release_of
@@ -104,7 +105,10 @@ def _facts(workspace: Workspace, state: State, log: QueryLog, params: Params) ->
     refresh, run = last_outcome(workspace, "refresh"), last_outcome(workspace, "run")
     waited = _hours_unserved(workspace, state, params)
     served = log.served_in_last_day(params.monitor.slow_seconds)
-    return [*server_checks(served), *upkeep_checks(refresh, run, waited, params.monitor)]
+    checks = [*server_checks(served), *upkeep_checks(refresh, run, waited, params.monitor)]
+    if (live := release_of(workspace, live_record(state))).collection:
+        checks.append(store_check(len(host_of(live).unreachable(workspace, live))))
+    return checks
 
 
 def _hours_unserved(workspace: Workspace, state: State, params: Params) -> float:

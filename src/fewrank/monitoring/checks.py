@@ -55,6 +55,9 @@ KINDS = {
     "overdue_refresh": Kind(
         UPKEEP, "Changed files have waited too long", 1, "Run `fewrank refresh`, or schedule it."
     ),
+    "unreachable_documents": Kind(
+        UPKEEP, "The store cannot find documents that it holds", 1, "Run `fewrank refresh`."
+    ),
     "rejected_runs": Kind(UPKEEP, "Runs keep being rejected", 1, "`fewrank status` says why."),
 }  # fmt: skip
 

@@ -1,4 +1,4 @@
-"""Checks that need no statistics: the server's answers, refreshes and runs."""
+"""Checks that need no statistics: the server's answers, the store, refreshes and runs."""
 
 from fewrank.activity.queries import Served
 from fewrank.activity.upkeep import Outcome
@@ -9,6 +9,8 @@ _ERROR_SHARE, _SLOW_SHARE = 0.01, 0.05
 # Fewer can be a restart, or the first search after one.
 _FEWEST_FAULTS = 3
 _REJECTIONS_ALLOWED = 2
+# An approximate index can miss this many when nothing is wrong.
+_UNREACHABLE_ALLOWED = 2
 
 
 def server_checks(served: Served) -> list[Check]:
@@ -21,6 +23,10 @@ def server_checks(served: Served) -> list[Check]:
         for signal, limit, count in faults
         if served.requests
     ]
+
+
+def store_check(unreachable: int) -> Check:
+    return Check.against_limit("unreachable_documents", _UNREACHABLE_ALLOWED, unreachable)
 
 
 def upkeep_checks(

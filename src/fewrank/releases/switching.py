@@ -102,6 +102,7 @@ def roll_back(workspace: Workspace, wanted: str | None = None) -> str:
         if target == live:
             return live.id
         release_of(workspace, target).verify(contents=True)
+        host_for(state).mend(workspace, release_of(workspace, target))
         follow_corpus(workspace, state, target, release_of(workspace, live).corpus())
         state.rolled_back[live.id] = live.lineage
         state.rolled_back.pop(target.id, None)

@@ -9,7 +9,7 @@ from fewrank.activity.upkeep import record_outcome
 from fewrank.errors import DataError
 from fewrank.params import Params
 from fewrank.records import Document
-from fewrank.releases.hosts.choice import tidy_store, use_store
+from fewrank.releases.hosts.choice import mend_store, tidy_store, use_store
 from fewrank.releases.index.following import follow_corpus
 from fewrank.releases.index.grades import with_grades
 from fewrank.releases.registry import changing, live_record, release_of
@@ -51,6 +51,7 @@ def _refresh(workspace: Workspace, params: Params, allow_deletions: bool) -> Ref
         live, sources = release_of(workspace, record), sources_digest(workspace, params)
         whole = live.is_whole(contents=False)
         use_store(state, params)
+        mended = mend_store(workspace, state, live, notes)
         # Reading a large corpus takes far longer than hashing it.
         served = live.corpus() if whole and state.sources == sources else None
         if record.index and not (served and served.exact_up_to == params.index.exact_up_to):
@@ -60,7 +61,7 @@ def _refresh(workspace: Workspace, params: Params, allow_deletions: bool) -> Ref
         # Another store or another kind of index is also news to DVC.
         state.version += release != live
     tidy_store(workspace)
-    return Refreshed(not whole or release != live, notes)
+    return Refreshed(mended or not whole or release != live, notes)
 
 
 def _read(

@@ -18,7 +18,7 @@ from fewrank.records import Document, GradedQuery, Label, Query, Synonym
 from fewrank.releases.gate.comparing import TestData
 from fewrank.releases.gate.deciding import Verdict, decide
 from fewrank.releases.gate.rule import SEARCH, THEMES
-from fewrank.releases.hosts.choice import tidy_store, use_store
+from fewrank.releases.hosts.choice import mend_store, tidy_store, use_store
 from fewrank.releases.index.building import index_corpus
 from fewrank.releases.index.grades import with_grades
 from fewrank.releases.registry import State, changing, live_release, write_snapshot
@@ -88,6 +88,8 @@ def _release(
     with changing(workspace) as state, TemporaryDirectory(dir=workspace.releases) as scratch:
         use_store(state, params)
         live, accepted = live_release(workspace, state), state.sources
+        if live:
+            mend_store(workspace, state, live, notes)
         # A refresh during the run has checked today's files, which are served again below.
         overtaken = accepted == sources_digest(workspace, params)
         if live and corpus and corpus.index_name != live.index and not overtaken:

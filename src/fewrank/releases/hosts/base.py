@@ -21,6 +21,12 @@ class Host(Protocol):
     def is_whole(self, release: Release) -> bool:
         """Whether all that was published is still there."""
 
+    def unreachable(self, workspace: Workspace, release: Release) -> list[str]:
+        """The documents that the store counts, but cannot find by their vectors."""
+
+    def mend(self, workspace: Workspace, release: Release) -> int:
+        """Write the unreachable documents again, and say how many there were."""
+
     def tidy(self, workspace: Workspace, state: State) -> None:
         """Remove what no release uses any more."""
 
@@ -38,6 +44,12 @@ class EmbeddedHost:
 
     def is_whole(self, release: Release) -> bool:
         return True
+
+    def unreachable(self, workspace: Workspace, release: Release) -> list[str]:
+        return []
+
+    def mend(self, workspace: Workspace, release: Release) -> int:
+        return 0
 
     def tidy(self, workspace: Workspace, state: State) -> None:
         pass

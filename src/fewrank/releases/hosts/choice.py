@@ -27,6 +27,13 @@ def host_of(release: Release) -> Host:
     return _weaviate({}) if release.collection else EmbeddedHost()
 
 
+def mend_store(workspace: Workspace, state: State, release: Release, notes: list[str]) -> bool:
+    """Call before any write, which would hide what a crash of the store's server had lost."""
+    if count := host_for(state).mend(workspace, release):
+        notes.append(f"The store had lost {count} documents, as after a crash. They are restored.")
+    return bool(count)
+
+
 def tidy_store(workspace: Workspace) -> None:
     """Call after a change is saved: what is published must outlive the state that names it."""
     with changing(workspace) as state:

@@ -46,6 +46,26 @@ class WeaviateHost:
             # Publishing says what is wrong, unless the store is no longer the one in use.
             return False
 
+    def unreachable(self, workspace: Workspace, release: Release) -> list[str]:
+        name = release.collection
+        if not name or not release.is_whole(contents=False) or not importing.count(name):
+            return []
+        latest = read_json_or(_journal(workspace, name), {}).get("latest", [])
+        return importing.lost_in_a_crash(name, EmbeddedStore(_index_of(release)), latest)
+
+    def mend(self, workspace: Workspace, release: Release) -> int:
+        name = release.collection or ""
+        if not name.startswith(_prefix(workspace)) or not (
+            lost := self.unreachable(workspace, release)
+        ):
+            return 0
+        # They are on record first, so that a mending that is interrupted is finished later.
+        facts = read_json_or(journal := _journal(workspace, name), {})
+        write_json(journal, facts | {"touched": [*facts.get("touched", []), *lost]})
+        importing.send_afresh(name, EmbeddedStore(_index_of(release)), str(release.index), lost)
+        write_json(journal, _having_written(facts, lost))
+        return len(lost)
+
     def tidy(self, workspace: Workspace, state: State) -> None:
         """Point the alias at the live collection, and drop this workspace's unused ones."""
         prefix, live = _prefix(workspace), state.record(state.live)
@@ -120,8 +140,15 @@ def _update(workspace: Workspace, release: Release, before: Release, shape: obje
     importing.change(name, EmbeddedStore(_index_of(release)), str(release.index), touched)
     if not _is_whole(replace(release, collection=name)):
         return False
-    write_json(journal, facts | {"index": release.index, "touched": []})
+    write_json(journal, _having_written(facts, touched) | {"index": release.index, "touched": []})
     return True
+
+
+def _having_written(facts: dict[str, Any], ids: list[str]) -> dict[str, Any]:
+    """The journal keeps the order of the latest writes, which are what a crash can lose."""
+    written = set(ids)
+    latest = [*(key for key in facts.get("latest", []) if key not in written), *ids]
+    return facts | {"latest": latest[-importing.SUSPECT_DOCUMENTS :]}
 
 
 def _collection_to_fill(

@@ -82,7 +82,11 @@ def _client(url: str, grpc_url: str | None, key: str | None) -> weaviate.Weaviat
                 additional_config=_TIMEOUTS,
                 skip_init_checks=True,
             )
-            client.connect()
+            try:
+                client.connect()
+            except BaseException:
+                client.close()
+                raise
     atexit.register(client.close)
     return client
 

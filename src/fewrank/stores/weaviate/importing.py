@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -19,8 +19,8 @@ from fewrank.stores.weaviate.store import where_filter
 
 _BATCH_OBJECTS, _BATCH_CHARACTERS, _SENDERS = 500, 5_000_000, 2
 # A server that was killed counts its last objects, yet has lost them from its vector index.
-_SUSPECT_DOCUMENTS = 2000
-_PROBED_DOCUMENTS = 100
+SUSPECT_DOCUMENTS = 2000
+_PROBED_DOCUMENTS, _TRIED_FIRST = 100, 30
 _RECALL_QUERIES, _RECALL_DEPTH, _LEAST_RECALL = 30, 10, 0.9
 
 
@@ -32,7 +32,7 @@ def fill(
     progress: Callable[[int], None],
 ) -> None:
     """Send all documents, or those after an earlier attempt's `done`. `progress` gets the count."""
-    skip = max(0, (done or 0) - _SUSPECT_DOCUMENTS)
+    skip = max(0, (done or 0) - SUSPECT_DOCUMENTS)
     if done is not None:
         # Sending a suspect object again does not mend it, but deleting it first does.
         in_doubt = done - skip + (_SENDERS + 2) * _BATCH_OBJECTS
@@ -44,6 +44,28 @@ def change(name: str, source: EmbeddedStore, revision: str, ids: Sequence[str]) 
     """Make these documents what they are in `source`. An edited one is never absent meanwhile."""
     _send(name, source.whole_entries(ids), revision, lambda _: None)
     _delete(name, ids, but=revision)
+
+
+def send_afresh(name: str, source: EmbeddedStore, revision: str, ids: Sequence[str]) -> None:
+    """Sending an unreachable object again does not mend it, but deleting it first does."""
+    _delete(name, ids)
+    _send(name, source.whole_entries(ids), revision, lambda _: None)
+
+
+def lost_in_a_crash(name: str, source: EmbeddedStore, latest: Sequence[str]) -> list[str]:
+    """Those of the documents written last that cannot be found by their own vectors.
+
+    `latest` were written after the import, in this order. A few are tried first, and all only if
+    one of those is lost.
+    """
+    imported = source.whole_entries(skip=max(0, source.documents - SUSPECT_DOCUMENTS))
+    entries = {entry.id: entry for entry in chain(imported, source.whole_entries(latest))}
+    newest = [
+        entries[key] for key in dict.fromkeys([*latest[::-1], *reversed(entries)]) if key in entries
+    ]
+    # Two batches are written at once, so the last of either may be the newest.
+    tried = newest[:_TRIED_FIRST] + newest[_TRIED_FIRST : (_SENDERS + 1) * _BATCH_OBJECTS : 15]
+    return [entry.id for entry in _unreachable(name, newest)] if _unreachable(name, tried) else []
 
 
 def count(name: str) -> int | None:
@@ -60,8 +82,7 @@ def verify(name: str, source: EmbeddedStore, revision: str, passages: int) -> No
         raise StoreError(f"Weaviate's collection {name} has {found} passages, not {passages}.")
     newest = list(source.whole_entries(skip=max(0, source.documents - _PROBED_DOCUMENTS)))
     if lost := _unreachable(name, newest):
-        _delete(name, [entry.id for entry in lost])
-        _send(name, lost, revision, lambda _: None)
+        send_afresh(name, source, revision, [entry.id for entry in lost])
         if len(_unreachable(name, lost)) > (1 - _LEAST_RECALL) * len(newest):
             raise StoreError(
                 f"Weaviate cannot find the newest passages of {name} by their vectors."
@@ -80,7 +101,11 @@ def verify(name: str, source: EmbeddedStore, revision: str, passages: int) -> No
 
 
 def _unreachable(name: str, entries: list[Entry]) -> list[Entry]:
-    return [x for x in entries if max(_cosines(name, x.vectors[-1], 1), default=0) < 1 - 1e-4]
+    def is_lost(vector: Any) -> bool:
+        # A passage with no tokens has a zero vector, which nothing finds.
+        return vector.any() and max(_cosines(name, vector, 1), default=0) < 1 - 1e-4
+
+    return [entry for entry in entries if is_lost(entry.vectors[-1])]
 
 
 def _cosines(name: str, vector: Any, k: int) -> list[float]:
