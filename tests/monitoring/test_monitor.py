@@ -49,7 +49,7 @@ def test_queries_from_another_field_alarm_and_go_first_in_the_queue(workspace):
     findings = monitor(workspace, Params())
     assert "weak_results" in alarms(findings)
     missing = {text for x in findings.subjects if x.need == "documents" for text in x.queries}
-    assert len(missing & {*COOKING}) > 20 > 5 * len(missing - {*COOKING})
+    assert len(missing & {*COOKING}) > 20 and missing.isdisjoint(own_queries(workspace))
     asked = asked_queries(workspace, Team(workspace, Params()), QueryLog(workspace.logs, 1))
     assert next(iter(asked.values())).text in findings.drifted_queries
     page = (workspace.logs / "monitor.html").read_text()

@@ -22,7 +22,7 @@ _FIRST = 5
 @dataclass(frozen=True)
 class Relevance:
     """`answered` and `lost` are the monitor's evidence of those names. `needs` has the graded
-    queries that are served badly, and `well_served` the keys of the others."""
+    queries that are served badly, and `well_served` the keys of the others that have an answer."""
 
     tables: dict[str, pd.DataFrame]
     answered: list[bool]
@@ -56,7 +56,10 @@ def measure_relevance(workspace: Workspace, release: OpenRelease, params: Params
     }
     relevant = sorted({key for query in reference.queries for key in query.relevant(grade)})
     present = set(searcher.index.local.passing(relevant, {}))
-    well_served = {query_key(x.text) for x in graded if x.text not in needs}
+    badly_served = {*map(query_key, needs)}
+    well_served = {
+        key for key, x in judged.items() if x.relevant(grade) and key not in badly_served
+    }
     return Relevance(tables, answered, [x not in present for x in relevant], needs, well_served)
 
 

@@ -7,7 +7,7 @@ from fewrank.records import Floats
 from fewrank.training.themes.calibration import Trial
 from fewrank.training.themes.head import HeadRecipe, folds_of
 
-_SURE_OF_OTHER, _OWN_BELOW = 0.7, 0.1
+_SURE_OF_OTHER, _OWN_BELOW = 0.9, 0.03
 # A head cannot know a theme from fewer, so its doubt would say nothing.
 _FEWEST_LABELS = 4
 _SHOWN = 15
