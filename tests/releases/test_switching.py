@@ -77,10 +77,11 @@ def test_a_rollback_applies_missed_changes_and_is_not_undone_by_the_next_run(
     ]
     with pytest.raises(ReleaseError, match="no release before"):
         roll_back(workspace)
-    with pytest.raises(ReleaseError, match=f"no release x. The releases are: {first}"):
+    with pytest.raises(ReleaseError, match=rf"no release x. The releases are: 1 \({first}"):
         roll_back(workspace, "x")
     workspace.params.write_text("broken: [")
-    assert second in fewrank_command(workspace, "rollback", second).stdout
+    left, live = fewrank_command(workspace, "rollback", 2).stdout.splitlines()
+    assert left.startswith("Left: release 1 (") and live.endswith(second)
     assert read_state(workspace).live == second
 
 

@@ -36,6 +36,8 @@ def rankings(misses, queries=QUERIES):
 @dataclass
 class ListedSearch:
     misses: list[int]
+    synonyms: tuple = ()
+    folds_copies: bool = False
 
     def with_grades(self, _):
         return self

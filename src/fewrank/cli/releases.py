@@ -68,7 +68,8 @@ def rollback(folder: Path, release: str | None) -> None:
     if roll_back(workspace, release) == left.id:
         print_line(f"Nothing changed: {left.name} was live already.")
     else:
-        print_line(f"Left {left.name}. Now {live_record(read_state(workspace)).name} is live.")
+        live = live_record(read_state(workspace))
+        print_line(f"Left: {left.name}, id {left.id}\nLive: {live.name}, id {live.id}")
 
 
 @click.command()
