@@ -52,7 +52,8 @@ class Watched:
         texts = [*own, *longer, *draw.sample(foreign, min(len(foreign), FOREIGN))]
         asked, known = [Asked(x, 1, False) for x in texts], {query_key(x.text) for x in trained}
         self.size, self.tested = len(own), answered(tested)[: 3 * REPLAYED]
-        self.described = describe_queries(release.searcher, release.classifier, asked, known)
+        # No classifier: the mix of themes can only give a note, and its test is the slowest.
+        self.described = describe_queries(release.searcher, None, asked, known)
         # Without the reranker, which would take most of the time.
         self.run = replace(release.searcher, recipe=Recipe(rerank_depth=0)).run(self.tested, 30)
 
