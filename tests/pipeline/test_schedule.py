@@ -64,7 +64,7 @@ def test_from_shifted_queries_to_a_better_release_with_nobody_at_the_controls(
             workspace, "schedule", "--port", port, FEWRANK_WEBHOOK_URL=webhook
         ) as scheduler:
             wait_for(lambda: told, 240)
-            assert "Queries are about other things" in told[0]["text"]
+            assert "queries find nothing good" in told[0]["text"]
             assert "retraining cannot help" in told[0]["text"] and not told[0]["retrain"]
 
             queued = search.get("/api/queue").json()[:4]
