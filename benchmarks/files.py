@@ -43,7 +43,7 @@ def write(path, texts):
     elif path.suffix == ".docx":
         document = docx.Document()
         for text in texts:
-            document.add_paragraph(text)
+            document.add_paragraph("".join(x if x.isprintable() else " " for x in text))
         document.save(path)
     elif path.suffix == ".html":
         path.write_text("".join(f"<p>{html.escape(text)}" for text in texts), "utf-8")

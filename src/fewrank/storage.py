@@ -54,6 +54,11 @@ def find_record(path: Path, kind: type[Record], key: str) -> Record:
         return kind(**dict(zip(names, row_after(offset) or (), strict=True)))
 
 
+def count_records(path: Path) -> int:
+    with path.open("rb") as stream:
+        return sum(1 for _ in stream) - 1
+
+
 def read_records(path: Path, kind: type[Record], limit: int | None = None) -> list[Record]:
     return list(islice(stream_records(path, kind), limit))
 

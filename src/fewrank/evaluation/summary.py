@@ -51,7 +51,7 @@ def next_step(holdings: Holdings, unsettled: int) -> str:
         )
     if holdings.documents and holdings.test_queries < _ENOUGH_TEST_QUERIES:
         return (
-            "Grade more queries in the judging queue. A sure measurement takes "
+            "Grade queries in the judging queue. A sure measurement takes "
             f"about {_ENOUGH_TEST_QUERIES} test queries, and there are {holdings.test_queries}."
         )
     if thin:

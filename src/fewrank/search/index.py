@@ -75,7 +75,11 @@ class Indexer:
     machines: int = 1
 
     def build(
-        self, documents: Iterable[Document], folder: Path, without: Sequence[str] = ()
+        self,
+        documents: Iterable[Document],
+        folder: Path,
+        without: Sequence[str] = (),
+        count: int | None = None,
     ) -> Index:
         """Add `documents` to any index that is in `folder`, after deleting the ids `without`."""
         exists = (folder / _STATISTICS_FILE).exists()
@@ -84,7 +88,7 @@ class Indexer:
         words.delete(without)
         if without and (gone := writer.delete(without)):
             statistics = statistics.including(TermCounts.of(gone), -1)
-        shown = progress(documents, "Documents indexed")
+        shown = progress(documents, "Documents indexed", count)
         # A document takes memory however short it is.
         room = _SHARD_CHARACTERS * self.machines
         for shard in weighed_batches(shown, lambda document: len(document.text) + 100, room):

@@ -9,7 +9,7 @@ from fewrank.records import Document
 from fewrank.releases.index.names import LAYOUT
 from fewrank.releases.release import CORPUS_FILE, FILES_FILE, Corpus, Release
 from fewrank.search.bundle import Bundle
-from fewrank.storage import copy_tree, read_json_or, stream_records, write_json
+from fewrank.storage import copy_tree, count_records, read_json_or, stream_records, write_json
 from fewrank.stores.embedded import EmbeddedStore
 
 LAYOUT_FILE = "layout.json"
@@ -35,7 +35,7 @@ def index_corpus(bundle: Bundle, corpus: Corpus, folder: Path, release: Release 
             changed, again = ids, set(ids)
             wanted = (document for document in wanted if document.id in again)
     indexer = bundle.indexer(corpus.exact_up_to, corpus.workers, corpus.gpus_per_worker)
-    indexer.build(wanted, folder, without=changed)
+    indexer.build(wanted, folder, without=changed, count=len(changed) or count_records(documents))
     write_json(folder / LAYOUT_FILE, layout)
 
 
