@@ -76,8 +76,10 @@ def _counted(queries: list[Query], run: Run, relevant_grade: float) -> list[Quer
 
 def _need(release: OpenRelease, query: Query, relevant_grade: float) -> Need:
     """Documents, if nobody knows of an answer and the search doubts its own best one."""
+    if query.relevant(relevant_grade):
+        return "grades"
     doubted = all(result.weak for result in release.searcher.measured().search(query.text, 1))
-    return "documents" if doubted and not query.relevant(relevant_grade) else "grades"
+    return "documents" if doubted else "grades"
 
 
 def _model_labelled(workspace: Workspace, judged: dict[str, Query]) -> list[Query]:
