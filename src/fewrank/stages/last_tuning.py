@@ -1,7 +1,6 @@
 """Keeps the retriever stage's outputs until enough judgments have changed to tune again."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from zlib import crc32
@@ -9,9 +8,10 @@ from zlib import crc32
 from fewrank.models.network import CARD_FILE
 from fewrank.params import Params
 from fewrank.records import Query, query_key
+from fewrank.releases.listing import damaged_file, write_listing
 from fewrank.stages.artifacts import Artifacts, read_steps, write_steps
 from fewrank.stages.candidate import FOLD_QUERIES, training_documents
-from fewrank.storage import digest, link_tree, list_files, read_json, staged, write_json
+from fewrank.storage import digest, link_tree, read_json, staged, write_json
 
 # Shares of the judgments that it was tuned on. A correction matters sooner than an addition.
 _MOST_ADDED, _MOST_WITHDRAWN = 0.5, 0.05
@@ -40,8 +40,10 @@ class LastTuning:
 
     def restore(self) -> bool:
         """Make the earlier outputs this run's, if they still hold, and say whether they did."""
-        artifacts, record = self._artifacts, self._record()
-        if record is None or not self._holds(record):
+        if damaged_file(self._folder, contents=True):
+            return False
+        artifacts, record = self._artifacts, read_json(self._folder / _RECORD)
+        if not self._holds(record):
             return False
         link_tree(self._folder / _OUTPUTS, artifacts.retriever)
         self._hold_out({name: set(marks) for name, marks in record["seen"].items()})
@@ -66,14 +68,9 @@ class LastTuning:
                     name: [_mark(query) for query in self._queries if query.id not in ids]
                     for name, ids in held.items()
                 },
-                "files": _hashes(folder / _OUTPUTS),
             }
             write_json(folder / _RECORD, record)
-
-    def _record(self) -> Any:
-        with suppress(OSError, ValueError):
-            return read_json(self._folder / _RECORD)
-        return None
+            write_listing(folder)
 
     def _holds(self, record: dict[str, Any]) -> bool:
         before, asked = set(record["judgments"]), set(map(_mark, self._queries))
@@ -84,7 +81,6 @@ class LastTuning:
             and len(asked) <= (1 + _MOST_ADDED) * len(record["queries"])
             and len(self._judgments - before) <= _MOST_ADDED * len(before)
             and len(before - self._judgments) <= _MOST_WITHDRAWN * len(before)
-            and record["files"] == _hashes(self._folder / _OUTPUTS)
         )
 
     def _hold_out(self, seen: dict[str, set[str]]) -> None:
@@ -104,7 +100,3 @@ class LastTuning:
 def _mark(query: Query) -> str:
     """A hash, since the cache holds no text."""
     return digest(salt=query_key(query.text))
-
-
-def _hashes(folder: Path) -> dict[str, str]:
-    return {name: hashed for name, (_, hashed) in list_files(folder).items()}

@@ -17,13 +17,14 @@ from fewrank.models.network import GRAPH_FILE, QUERY_GRAPH_FILE, WEIGHTS_FILE, M
 from fewrank.models.tokenizer import ModelTokenizer, Tokens
 from fewrank.models.transformer import load_tokenizer
 from fewrank.pipeline.fingerprints import code_fingerprint
-from fewrank.storage import copy_tree, digest, list_files, read_json, staged, write_json
+from fewrank.releases.listing import FILES_FILE, damaged_file, write_listing
+from fewrank.storage import copy_tree, digest, staged
 from fewrank.training.export.rounding import is_faithful
 from fewrank.training.export.sample import SAMPLE_OPENINGS
 
 _KEPT_EXPORTS = 8
 _LIBRARIES = ("torch", "transformers", "sentence-transformers", "tokenizers", "onnx")
-_MODEL, _PRECISE, _LISTING = "model", "precise", "files.json"
+_MODEL, _PRECISE = "model", "precise"
 
 
 @dataclass(frozen=True)
@@ -66,16 +67,16 @@ class Pretrained:
         # The lock also keeps another workspace's run from pruning what is being copied.
         with _exports() as exports, FileLock(exports / ".lock"):
             name = self._name(quantize)
-            if name is None or not _is_whole(exports / name):
+            if name is None or damaged_file(exports / name, contents=True):
                 with staged(exports / "newest") as folder:
                     self._export(folder, quantize)
-                    write_json(folder / _LISTING, list_files(folder))
+                    write_listing(folder)
                 # A model that was only now downloaded had no name before.
                 name = self._name(quantize) or "unnamed"
                 shutil.rmtree(exports / name, ignore_errors=True)
                 (exports / "newest").rename(exports / name)
             (exports / name).touch()
-            listings = exports.glob(f"*/{_LISTING}")
+            listings = exports.glob(f"*/{FILES_FILE}")
             used = sorted((x.parent for x in listings), key=lambda x: x.stat().st_mtime)
             for folder in used[:-_KEPT_EXPORTS]:
                 shutil.rmtree(folder)
@@ -120,10 +121,3 @@ def _exports() -> Iterator[Path]:
         folder.mkdir(0o700, parents=True, exist_ok=True)
     with TemporaryDirectory() as scratch:
         yield folder if os.access(folder, os.W_OK) else Path(scratch)
-
-
-def _is_whole(export: Path) -> bool:
-    with suppress(OSError, ValueError):
-        listed = read_json(export / _LISTING).items()
-        return all(digest(export / name) == expected for name, (_, expected) in listed)
-    return False
