@@ -49,6 +49,10 @@ WORDS = {
     "C#": "The engine was written in C#.",
     "To be or not to be": "He asked: to be, or not to be?",
 }
+AMOUNTS = [
+    {"betrag": "1.200 €", "ratio": "1.200", "price": "1.200", "cost": "1,200"},
+    {"betrag": "12,50 €", "ratio": "2.5", "price": "350", "cost": "350"},
+]
 DOCUMENTS = [
     *(Document(key, text) for key, text in WORDS.items()),
     *(Document(f"d{n}", text) for n, text in enumerate(TEXTS)),
@@ -59,6 +63,7 @@ DOCUMENTS = [
     ),
     Document("goat", "A goat was kept in the yard.", {"tags": "['animals']", "date": "2021-03-01"}),
     Document("cart", "A cart was kept in the yard.", {"tags": "[]", "folder": "farm/north"}),
+    *(Document(f"sum{n}", f"A sum, number {n}.", cells) for n, cells in enumerate(AMOUNTS)),
     Document("paged", f"A lease.\f\fThe zeppelin fell.\f{FILLER} A second zeppelin fell.\f"),
     Document("titled", "Nothing more.", {"title": "Quiet enjoyment", "code": "5e400"}),
 ]
@@ -84,9 +89,13 @@ def searcher(request, encoder, tmp_path_factory):
 
 
 def found(searcher, query, k=1000, sort=None, **filters):
-    options = Options(sort=sort and order_named(sort, searcher.index))
+    language = searcher.analyzer.language
+    options = Options(sort=sort and order_named(sort, searcher.index, language))
     return [
-        x.id for x in searcher.search(query, k, store_filters(filters, searcher.index), options)
+        x.id
+        for x in searcher.search(
+            query, k, store_filters(filters, searcher.index, language), options
+        )
     ]
 
 
@@ -239,6 +248,24 @@ def test_the_relevant_results_are_sorted_and_the_others_follow(searcher):
     assert found(searcher, '"on costs"', 2, "fee:desc") == ["order120", "order119"]
     assert sorted(found(searcher, "goat", sort="fee")) == sorted(found(searcher, "goat"))
     assert found(searcher, "goat", 1, "fee") == ["goat"]
+
+
+@pytest.mark.parametrize(
+    ("field", "language", "is_large"),
+    [
+        ("betrag", "en", True),
+        ("ratio", "de", False),
+        ("price", "de", True),
+        ("price", "en", False),
+        ("cost", "de", True),
+    ],
+)
+def test_a_number_with_two_readings_follows_its_column(searcher, field, language, is_large):
+    searcher, both = replace(searcher, analyzer=Analyzer(language)), ["sum0", "sum1"]
+    assert found(searcher, "sum", **{field: "1000..2000"}) == ["sum0"] * is_large
+    written = AMOUNTS[0][field]
+    assert found(searcher, "sum", **{field: f"{written}..{written}"}) == ["sum0"]
+    assert found(searcher, '"a sum"', sort=field) == (both[::-1] if is_large else both)
 
 
 @pytest.mark.parametrize(("most", "complete"), [(2, False), (3, True), (4, True)])

@@ -136,7 +136,7 @@ class OpenRelease:
             raise QueryError("The query is empty.")
         if not 1 <= k <= MAX_RESULTS:
             raise QueryError(f"k is {k}; it must be from 1 to {MAX_RESULTS:,}.")
-        return clean(text), k, store_filters(filters, self.searcher.index)
+        return clean(text), k, store_filters(filters, self.searcher.index, self._language)
 
     def options(
         self, passages: int = 0, sort: str | None = None, like: str | None = None
@@ -144,8 +144,12 @@ class OpenRelease:
         """These arguments as the searcher takes them, if they are valid."""
         if not 0 <= passages <= MAX_PASSAGES:
             raise QueryError(f"passages is {passages}; it must be from 0 to {MAX_PASSAGES}.")
-        order = None if sort is None else order_named(sort, self.searcher.index)
+        order = None if sort is None else order_named(sort, self.searcher.index, self._language)
         return Options(passages, order, None if like is None else self._entry(like).id)
+
+    @property
+    def _language(self) -> str:
+        return self.searcher.analyzer.language
 
     def _entry(self, key: str) -> Entry:
         """Ids keep the form in which they were written, so an accent may be composed or not."""

@@ -14,8 +14,8 @@ from fewrank.records import Document
 from fewrank.search.analysis import folded, written_words
 from fewrank.storage import batched
 from fewrank.stores.base import Wording
-from fewrank.stores.conditions import numbers_of
 from fewrank.stores.embedded_writer import IN_JSON_LIST, WRITING
+from fewrank.stores.numbers import numbers_of
 
 WORDS_FILE = "texts.sqlite"
 _TABLES = """

@@ -1,12 +1,10 @@
 """Conditions on a document's words and numbers. They travel among the filters, under keys that no
 field can have, and each store meets them in its own way."""
 
-import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from fewrank.stores.base import Filters, Terms
-from fewrank.stores.values import matching_values, number_in
 
 _REQUIRED, _EXCLUDED, _EXCLUDED_TERMS = " phrases", " without phrases", " without terms"
 _SPARED, _RANGES = " spared", " ranges of "
@@ -60,14 +58,3 @@ def take_conditions(filters: Filters) -> tuple[dict[str, Sequence[str]], Conditi
         frozenset(plain.pop(_SPARED, ())),
         ranges,
     )
-
-
-def numbers_of(metadata: Mapping[str, str]) -> dict[str, list[float]]:
-    """By field, the numbers that a range is held against."""
-    numbers: dict[str, list[float]] = {}
-    for name, cell in metadata.items():
-        for value in map(number_in, matching_values(name.casefold(), cell)):
-            # A code such as 5e400 reads as infinity, which Weaviate cannot store.
-            if value is not None and math.isfinite(value):
-                numbers.setdefault(name.casefold(), []).append(value)
-    return numbers

@@ -22,7 +22,7 @@ from fewrank.search.indexer import Indexer, Reusable, Shard
 from fewrank.search.summary import SummaryWriter, load_statistics
 from fewrank.search.word_index import words_of
 from fewrank.storage import staged, write_json
-from fewrank.stores.conditions import numbers_of
+from fewrank.stores.numbers import numbers_of
 from fewrank.stores.weaviate import catalogue, checking, importing, shards
 from fewrank.stores.weaviate.schema import Sent
 from fewrank.stores.weaviate.store import WeaviateStore

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fewrank.storage import digest, read_json
 
-LAYOUT = 4
+LAYOUT = 5
 """Raised when documents are indexed in another way, so that older indexes are built again."""
 COLLECTIONS = ".collections"
 """The folder in releases/ for what only the writer of a Weaviate collection needs."""

@@ -10,7 +10,7 @@ from fewrank.search.results.arranging import Order
 from fewrank.stores.base import Filters
 from fewrank.stores.conditions import range_filter
 from fewrank.stores.dates import DATE_RANGES, range_prefixes
-from fewrank.stores.values import number_in
+from fewrank.stores.numbers import has_decimal_comma, number_in, stored_field
 
 FilterValues = Mapping[str, str | Sequence[str]] | None
 
@@ -26,7 +26,7 @@ def parse_filters(conditions: Sequence[str]) -> dict[str, list[str]]:
     return filters
 
 
-def store_filters(filters: FilterValues, index: Index) -> Filters:
+def store_filters(filters: FilterValues, index: Index, language: str) -> Filters:
     """As a store takes them."""
     by_field: dict[str, list[str]] = {}
     for name, values in (filters or {}).items():
@@ -40,20 +40,22 @@ def store_filters(filters: FilterValues, index: Index) -> Filters:
         if field == "date":
             wanted[DATE_RANGES] = [x for each in ranges for x in range_prefixes(each)]
         elif index.store.has_numbers(field):
-            wanted |= range_filter(field, map(_ends, ranges))
+            comma = has_decimal_comma(field, index.store.has_numbers, language)
+            wanted |= range_filter(stored_field(field, comma), [_ends(x, comma) for x in ranges])
         else:
             continue
         del wanted[field]
     return wanted
 
 
-def order_named(sort: str, index: Index) -> Order:
+def order_named(sort: str, index: Index, language: str) -> Order:
     """From FIELD, FIELD:asc or FIELD:desc. Left to itself, only a date descends."""
     name, colon, direction = sort.rpartition(":")
     if not colon or direction not in ("asc", "desc"):
         name, direction = sort, ""
     field = field_named(name, index)
-    return Order(field, direction == "desc" if direction else field == "date")
+    descending = direction == "desc" if direction else field == "date"
+    return Order(field, descending, has_decimal_comma(field, index.store.has_numbers, language))
 
 
 def field_named(name: str, index: Index) -> str:
@@ -69,10 +71,10 @@ def clean(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip()).encode(errors="replace").decode()
 
 
-def _ends(written: str) -> tuple[float, float]:
+def _ends(written: str, decimal_comma: bool) -> tuple[float, float]:
     first, _, last = written.partition("..")
-    lowest = number_in(first) if first.strip() else -math.inf
-    highest = number_in(last) if last.strip() else math.inf
+    lowest = number_in(first, decimal_comma) if first.strip() else -math.inf
+    highest = number_in(last, decimal_comma) if last.strip() else math.inf
     if lowest is None or highest is None or lowest > highest:
         raise QueryError(f"{written!r} is no range of numbers. Write one like 10..20, or 10..")
     return lowest, highest

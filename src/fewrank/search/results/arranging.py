@@ -11,7 +11,8 @@ from fewrank.search.index import Index
 from fewrank.storage import batched
 from fewrank.stores.base import Filters, fields_of
 from fewrank.stores.dates import date_prefixes
-from fewrank.stores.values import matching_values, number_in
+from fewrank.stores.numbers import number_in
+from fewrank.stores.values import matching_values
 
 Scored: TypeAlias = tuple[Result, dict[str, float]]
 """A result, with the parts of its score."""
@@ -27,6 +28,7 @@ _UNCOUNTED = ("id", "title")
 class Order:
     field: str
     descending: bool
+    decimal_comma: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ def relevant_first(ranked: Iterator[Scored], order: Order) -> Iterator[Scored]:
     """The relevant results in this order, those without the field last, and then the others."""
     relevant, weak = _matches(ranked)
     cells = [_cells(result).get(order.field) for result, _ in relevant]
-    keys = {at: _sort_key(order.field, cell) for at, cell in enumerate(cells) if cell}
+    keys = {at: _sort_key(order, cell) for at, cell in enumerate(cells) if cell}
     # Sorted twice, so that what is no number or date stays last in either direction.
     places = sorted(keys, key=keys.__getitem__, reverse=order.descending)
     places.sort(key=lambda at: keys[at][0])
@@ -105,10 +107,10 @@ def _cells(result: Result) -> dict[str, str]:
     return fields_of(result.id, result.theme, result.metadata)
 
 
-def _sort_key(field: str, cell: str) -> tuple[bool, float, str]:
-    if field == "date":
+def _sort_key(order: Order, cell: str) -> tuple[bool, float, str]:
+    if order.field == "date":
         return not date_prefixes(cell), 0, cell
-    number = number_in(cell)
+    number = number_in(cell, order.decimal_comma)
     return number is None, number or 0, cell.casefold()
 
 

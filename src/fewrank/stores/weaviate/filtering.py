@@ -9,7 +9,8 @@ from weaviate.classes.query import Filter
 
 from fewrank.storage import batched
 from fewrank.stores.base import WITHOUT, Filters, filter_key, without_long_lists
-from fewrank.stores.conditions import numbers_of, take_conditions
+from fewrank.stores.conditions import take_conditions
+from fewrank.stores.numbers import numbers_of
 from fewrank.stores.weaviate.schema import FIRST, MARKS, marked_words, number_property, unmarked
 
 MAX_LIMIT = 10_000

@@ -10,7 +10,7 @@ from weaviate.classes.query import Filter
 
 from fewrank.errors import StoreError
 from fewrank.storage import batched
-from fewrank.stores.conditions import numbers_of
+from fewrank.stores.numbers import numbers_of
 from fewrank.stores.weaviate.connection import connected, describe_failure
 from fewrank.stores.weaviate.filtering import where_filter
 from fewrank.stores.weaviate.schema import Sent, add_number_properties, objects_of

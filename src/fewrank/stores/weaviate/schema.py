@@ -14,7 +14,7 @@ from weaviate.classes.config import Configure, DataType, Property, StopwordsPres
 from weaviate.classes.data import DataObject
 
 from fewrank.stores.base import Entry, Wording, filter_key, term_words
-from fewrank.stores.conditions import numbers_of
+from fewrank.stores.numbers import numbers_of
 from fewrank.stores.weaviate.shards import TRAINED, Shape
 
 _TEXTS = ("document", "theme", "metadata", "text", "heading")
