@@ -69,3 +69,7 @@ class QueryError(FewrankError):
 
 class UnknownDocumentError(QueryError):
     """A request names a document that the search does not hold."""
+
+
+class RunUnderWayError(WorkspaceError):
+    """Another run holds the workspace."""

@@ -13,6 +13,7 @@ from support import (
     fewrank_json,
     quick_workspace,
     read_csv,
+    release_equal_models,
     repro,
     run_stages,
     set_params,
@@ -185,6 +186,20 @@ def test_a_fresh_clone_serves_after_dvc_pull_and_follows_later_pushes(workspace,
     command(clone.root, "dvc", "pull")
     assert read_state(clone) == read_state(workspace)
     assert list(clone.releases.glob("*/index-*/vectors.usearch"))
+
+    set_params(workspace, release={"tolerance": 1.0})
+    assert release_equal_models(workspace)["promoted"]
+    with (workspace.raw / "documents.csv").open("a") as stream:
+        stream.write("new,,A zeppelin crashed.,2031-01-01,,\n")
+    for change in ("refresh", "rollback"):
+        fewrank(workspace, change)
+        publish()
+        command(clone.root, "git", "pull")
+        command(clone.root, "dvc", "pull")
+        assert read_state(clone).live == read_state(workspace).live
+        assert open_workspace(clone.root).search("zeppelin")[0].id == "new"
+    fewrank(clone, "refresh")
+    assert not command(clone.root, "git", "status", "--short", "dvc.lock").stdout
 
 
 WATCH_CONNECTIONS = """

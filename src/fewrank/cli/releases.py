@@ -62,6 +62,7 @@ def rollback(folder: Path, release: str | None) -> None:
     """
     from fewrank.releases.registry import live_record, read_state
     from fewrank.releases.switching import roll_back
+    from fewrank.stages.pushing import make_ready_to_push
 
     workspace = Workspace.at(folder)
     left = live_record(read_state(workspace))
@@ -70,6 +71,7 @@ def rollback(folder: Path, release: str | None) -> None:
     else:
         live = live_record(read_state(workspace))
         print_line(f"Left: {left.name}, id {left.id}\nLive: {live.name}, id {live.id}")
+    make_ready_to_push(workspace)
 
 
 @click.command()

@@ -20,7 +20,7 @@ from fewrank.releases.index.names import COLLECTIONS
 from fewrank.releases.registry import changing, live_record, release_of, write_snapshot
 from fewrank.releases.release import REPORT_FILE, Release
 from fewrank.stages.artifacts import Artifacts
-from fewrank.stages.refresh import refresh
+from fewrank.stages.refresh import update_live
 from fewrank.stages.sources import served_documents
 from fewrank.storage import write_text
 from fewrank.workspace import Workspace
@@ -38,7 +38,7 @@ def erase(workspace: Workspace, params: Params, ids: Sequence[str]) -> list[str]
     """
     artifacts = Artifacts(workspace)
     with only_run(workspace):
-        refresh(workspace, params)
+        update_live(workspace, params)
         _index_afresh(workspace, ids)
         note_candidate(workspace, None)
         tidy_store(workspace)

@@ -51,11 +51,11 @@ class WritableRelease(LiveRelease):
         return load_params(self._workspace.params)
 
     def _save(self, document: Document, params: Params) -> None:
-        from fewrank.stages.refresh import refresh
+        from fewrank.stages.refresh import update_live
 
         Written(self._workspace.written).write(document)
         try:
-            refresh(self._workspace, params, patience=PATIENCE_SECONDS)
+            update_live(self._workspace, params, patience=PATIENCE_SECONDS)
         except (FewrankError, OSError) as error:
             raise NotServedYetError(
                 f"The change is saved, and the next refresh or run will serve it. {error}"

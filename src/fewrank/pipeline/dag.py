@@ -20,7 +20,7 @@ from dvc.stage import PipelineStage
 from dvc.utils.strictyaml import YAMLSyntaxError, YAMLValidationError
 from filelock import FileLock, Timeout
 
-from fewrank.errors import FAULT_VARIABLE, PassingError, WorkspaceError
+from fewrank.errors import FAULT_VARIABLE, PassingError, RunUnderWayError, WorkspaceError
 from fewrank.pipeline.child_processes import end_with_children
 from fewrank.pipeline.expiry import expire_old_outputs
 from fewrank.pipeline.shared_files import share_identical_files
@@ -109,7 +109,7 @@ def only_run(workspace: Workspace, wait: bool = False) -> Iterator[None]:
     try:
         lock = FileLock(workspace.releases / ".run.lock").acquire(timeout=-1 if wait else 0)
     except Timeout:
-        raise WorkspaceError("Another run is under way in this workspace. Wait for it.") from None
+        raise RunUnderWayError("Another run is under way in this workspace. Wait for it.") from None
     with lock:
         _clear_half_written_files(workspace)
         yield

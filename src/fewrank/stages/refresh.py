@@ -13,6 +13,7 @@ from fewrank.releases.index.following import follow_corpus
 from fewrank.releases.index.grades import with_grades
 from fewrank.releases.registry import changing, live_record, release_of
 from fewrank.releases.release import Corpus, Release
+from fewrank.stages.pushing import make_ready_to_push
 from fewrank.stages.sources import (
     deletions,
     record_deletions,
@@ -36,7 +37,13 @@ class Refreshed:
         return "The live search is now up to date." if self.changed else "Nothing changed."
 
 
-def refresh(
+def refresh(workspace: Workspace, params: Params, allow_deletions: bool = False) -> Refreshed:
+    outcome = update_live(workspace, params, allow_deletions)
+    make_ready_to_push(workspace)
+    return outcome
+
+
+def update_live(
     workspace: Workspace, params: Params, allow_deletions: bool = False, patience: float = -1
 ) -> Refreshed:
     """With `patience`, it waits only that many seconds for another change of the live release."""

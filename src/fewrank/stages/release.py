@@ -28,7 +28,7 @@ from fewrank.stages.artifacts import Artifacts
 from fewrank.stages.candidate import candidate_bundle, untuned_recipe
 from fewrank.stages.indexed import run_corpus, wanted_index
 from fewrank.stages.newest import newest_corpus
-from fewrank.stages.refresh import refresh
+from fewrank.stages.refresh import update_live
 from fewrank.stages.sources import sources_digest
 from fewrank.storage import digest, read_json, read_records, write_json, write_text
 
@@ -99,7 +99,7 @@ def _release(
     write_json(workspace.unsettled, verdict.to_grade)
     if sources_digest(workspace, params) != state.sources:
         try:
-            notes += refresh(workspace, params).notes
+            notes += update_live(workspace, params).notes
         except (DataError, BusyError) as error:
             notes.append(f"What changed during the run is not served. {error}")
     return verdict

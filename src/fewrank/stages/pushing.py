@@ -1,0 +1,16 @@
+"""Keeps what `dvc push` would send up with the live release, in a workspace that pushes."""
+
+from fewrank.activity.upkeep import last_outcome
+from fewrank.releases.registry import read_state
+from fewrank.workspace import Workspace
+
+
+def make_ready_to_push(workspace: Workspace) -> None:
+    """A clone that has never run is left alone, since a changed dvc.lock would stop its pulls."""
+    state, settings = read_state(workspace), workspace.root.glob(".dvc/config*")
+    has_remote = any(b"remote" in file.read_bytes() for file in settings)
+    if has_remote and last_outcome(workspace, "run") and state.changed_at > state.snapshot_at:
+        # DVC is slow to import, and an install that only serves lacks it.
+        from fewrank.pipeline.snapshot import record_snapshot
+
+        record_snapshot(workspace)
