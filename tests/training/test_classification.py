@@ -16,7 +16,7 @@ from fewrank.records import Label, Prediction
 from fewrank.training.finetuning import Learner, Prompt, fine_tune
 from fewrank.training.hallucination.generator import Hallucinator
 from fewrank.training.hallucination.thin_themes import hallucinate, wanted_themes
-from fewrank.training.themes.calibration import Trial, out_of_fold_closeness
+from fewrank.training.themes.calibration import Trial, rehearsal
 from fewrank.training.themes.classifier import fit_head
 from fewrank.training.themes.columns import choose_columns
 from fewrank.training.themes.head import Examples, HeadRecipe, folds_of
@@ -66,8 +66,22 @@ def test_a_rehearsal_measures_only_texts_that_it_did_not_tune_on(count, rehearsa
         tuned.append(unseen)
         return np.where(unseen[:, None], around(numbers, 0.2), CENTRES[numbers])
 
-    closeness = out_of_fold_closeness(tuned_without, np.eye(2, dtype=np.float32)[numbers])
+    closeness = rehearsal(tuned_without, HeadRecipe(False), np.eye(2, dtype="f")[numbers]).closeness
     assert len(tuned) == rehearsals and len(closeness) == 16 and max(closeness) < 0.9
+
+
+def test_a_head_is_no_surer_than_a_rehearsal_of_its_memorising_encoder():
+    numbers, recipe = np.arange(48) % 2, HeadRecipe(False)
+    labelled = Labelled.of([Label(str(at), str(n)) for at, n in enumerate(numbers)], False)
+    memorised, targets = CENTRES[numbers], labelled.targets
+    # It does no better than chance on what it has not seen.
+    guessed = around(np.arange(48) // 2 % 2, 0.05)
+    tried = rehearsal(lambda x: np.where(x[:, None], guessed, memorised), recipe, targets)
+    trial = Trial.run(recipe, memorised, targets, folds_of(targets))
+    given = recipe, labelled, memorised, Examples.of(memorised, targets), trial
+    plain, limited = fit_head(*given), fit_head(*given, tried.sharpness(False))
+    assert min(x.probability for x in plain.predict(guessed)) > 0.95
+    assert max(x.probability for x in limited.predict(guessed)) < 0.85
 
 
 def test_theme_figures_count_each_text_once():

@@ -41,7 +41,9 @@ def run(artifacts: Artifacts, params: Params) -> None:
     if plan.closeness:
         trial = replace(trial, closeness=np.array(plan.closeness, np.float32))
     offsets, steps = _offsets(data)
-    head = fit_head(recipe, labelled, data.vectors, _examples(data, trainer), trial)
+    # The rehearsal says nothing of a head with other inputs than its own.
+    most = plan.most_sharpness if recipe == plan.recipe and not plan.uses_unlabelled else None
+    head = fit_head(recipe, labelled, data.vectors, _examples(data, trainer), trial, most)
     link_tree(artifacts.theme_encoder, artifacts.classifier)
     head = replace(head, parents=data.parents, columns=plan.columns, offsets=offsets)
     head.save(artifacts.classifier)

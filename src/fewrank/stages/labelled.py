@@ -18,14 +18,15 @@ from fewrank.training.themes.unlabelled import Unlabelled
 @dataclass
 class ThemePlan:
     """What the themes stage chose. `columns` name the metadata that goes before a text, and
-    `categorical` that which the head may read. `closeness` is that of the tuning's rehearsal,
-    and empty if it had none."""
+    `categorical` that which the head may read. `closeness` and `most_sharpness` are those of the
+    tuning's rehearsal, if it had one."""
 
     recipe: HeadRecipe
     columns: list[str]
     categorical: list[str]
     closeness: list[float]
     uses_unlabelled: bool = False
+    most_sharpness: float | None = None
 
 
 @dataclass

@@ -16,7 +16,7 @@ from fewrank.stages.labelled import ThemeData, ThemePlan
 from fewrank.stages.pretrained import Pretrained
 from fewrank.storage import link_tree, read_json, read_records, stream_records, write_json
 from fewrank.training.export.rounding import openings
-from fewrank.training.themes.calibration import out_of_fold_closeness
+from fewrank.training.themes.calibration import Trial, rehearsal
 from fewrank.training.themes.columns import choose_columns, usable_columns
 from fewrank.training.themes.head import HeadRecipe, with_best_strength
 from fewrank.training.themes.labelled import Labelled
@@ -44,15 +44,17 @@ def run(artifacts: Artifacts, params: Params) -> None:
     recipe = HeadRecipe(labelled.multi_label, balanced=True)
     plan = ThemePlan(recipe, columns, [name.casefold() for name in categorical], [])
     data = ThemeData(artifacts, labelled, {}, plan, params.seed)
-    # Without two texts of one theme there is nothing to pull together.
-    if params.themes.steps and len(labelled.themes) < np.count_nonzero(labelled.targets):
-        plan.closeness = _tune(artifacts, params, replace(labelled, texts=data.texts))
-    else:
-        link_tree(artifacts.theme_base, artifacts.theme_encoder)
-    (artifacts.theme_base / WEIGHTS_FILE).unlink(missing_ok=True)
     plan.recipe = with_best_strength(recipe, *data.sample)[0]
     trainer, balance = choose_balance(data.trainer(tuned=False), *data.sample)
     plan.recipe, steps = trainer.recipe, steps + balance
+    # Without two texts of one theme there is nothing to pull together.
+    if params.themes.steps and len(labelled.themes) < np.count_nonzero(labelled.targets):
+        if trial := _tune(artifacts, params, replace(labelled, texts=data.texts), plan.recipe):
+            plan.closeness = trial.closeness.tolist()
+            plan.most_sharpness = trial.sharpness(labelled.multi_label)
+    else:
+        link_tree(artifacts.theme_base, artifacts.theme_encoder)
+    (artifacts.theme_base / WEIGHTS_FILE).unlink(missing_ok=True)
     if artifacts.has_documents:
         steps.append(_try_unlabelled(data, trainer, params.themes.unlabelled))
         plan.uses_unlabelled = steps[-1].kept
@@ -95,8 +97,10 @@ def _save_base(artifacts: Artifacts, texts: list[str]) -> None:
     model.save(artifacts.theme_base, openings(texts), quantize)
 
 
-def _tune(artifacts: Artifacts, params: Params, labelled: Labelled) -> list[float]:
-    """Save the tuned encoder. With no label held out, return the closeness of a rehearsal."""
+def _tune(
+    artifacts: Artifacts, params: Params, labelled: Labelled, recipe: HeadRecipe
+) -> Trial | None:
+    """Save the tuned encoder. With no label held out, return the outcome of a rehearsal."""
     from fewrank.training.export.saving import export_tuned
     from fewrank.training.themes.tuning import tuned_copy
     from fewrank.training.trainable import load_encoder
@@ -106,7 +110,7 @@ def _tune(artifacts: Artifacts, params: Params, labelled: Labelled) -> list[floa
     export_tuned(model, artifacts.theme_encoder, artifacts.theme_base, labelled.texts)
 
     def tuned_without(unseen: NDArray[np.bool_]) -> Floats:
-        rehearsal = tuned_copy(base, labelled.labels(~unseen), params.themes, params.seed)
-        return rehearsal.outputs(base.tokenizer.singles(labelled.texts, "document"))
+        tuned = tuned_copy(base, labelled.labels(~unseen), params.themes, params.seed)
+        return tuned.outputs(base.tokenizer.singles(labelled.texts, "document"))
 
-    return [] if held.any() else out_of_fold_closeness(tuned_without, labelled.targets)
+    return None if held.any() else rehearsal(tuned_without, recipe, labelled.targets)

@@ -49,21 +49,21 @@ class Trial:
         return float(np.quantile(self.closeness, _UNFAMILIAR_SHARE))
 
 
-def out_of_fold_closeness(
-    tuned_without: Callable[[NDArray[np.bool_]], Floats], targets: Floats
-) -> list[float]:
-    """How close unseen texts come to a theme after tuning, where no label can be spared for good.
+def rehearsal(
+    tuned_without: Callable[[NDArray[np.bool_]], Floats], fit: Fit, targets: Floats
+) -> Trial | None:
+    """How unseen texts fare after tuning, where no label can be spared for good.
 
     `tuned_without` gives every text's vector, from an encoder that was not tuned on those marked.
     """
-    folds, closeness = folds_of(targets), list[float]()
+    folds, trials = folds_of(targets), list[Trial]()
     for fold in np.unique(folds[folds >= 0]):
         held = folds == fold
-        vectors = tuned_without(held)
-        closeness += (vectors[held] @ centres(vectors[~held], targets[~held]).T).max(1).tolist()
-        if len(closeness) >= _FEWEST_TEXTS:
+        trials.append(Trial.run(fit, tuned_without(held), targets, np.where(held, 0, -1)))
+        if sum(len(trial.scores) for trial in trials) >= _FEWEST_TEXTS:
             break
-    return closeness
+    columns = zip(*(vars(trial).values() for trial in trials), strict=True)
+    return Trial(*map(np.concatenate, columns)) if trials else None
 
 
 def centres(vectors: Floats, targets: Floats) -> Floats:

@@ -41,12 +41,18 @@ def choose_whitening(
 
 
 def fit_head(
-    recipe: HeadRecipe, labelled: Labelled, vectors: Floats, examples: Examples, trial: Trial
+    recipe: HeadRecipe,
+    labelled: Labelled,
+    vectors: Floats,
+    examples: Examples,
+    trial: Trial,
+    most_sharpness: float | None = None,
 ) -> Head:
     """`vectors` are those of the labels alone, and `examples` all that there is to learn from."""
+    sharpness = min(trial.sharpness(labelled.multi_label), most_sharpness or np.inf)
     return Head(
         labelled.themes,
-        recipe.fit(examples) * np.float32(trial.sharpness(labelled.multi_label)),
+        recipe.fit(examples) * np.float32(sharpness),
         labelled.multi_label,
         familiar_from=trial.familiar_from(),
         centres=centres(vectors, labelled.targets),
