@@ -76,7 +76,10 @@ class Network:
     def __call__(self, inputs: Sequence[Tokens]) -> Floats:
         """One output row for each input."""
         spread = _WORKERS.map if self._alone and len(inputs) > 1 else map
-        return np.concatenate(list(spread(self._run, inputs)))
+        # The longest first, so that the cores finish together.
+        order = np.argsort([-len(tokens) for tokens in inputs])
+        outputs: Floats = np.concatenate(list(spread(self._run, [inputs[at] for at in order])))
+        return outputs[order.argsort()]
 
     def _run(self, tokens: Tokens) -> Floats:
         return self.every_output(tokens)[0]

@@ -7,10 +7,10 @@ from zlib import crc32
 
 from fewrank.models.network import CARD_FILE
 from fewrank.params import Params
-from fewrank.records import Query, query_key
+from fewrank.records import Document, Query, query_key
 from fewrank.releases.listing import damaged_file, write_listing
 from fewrank.stages.artifacts import Artifacts, read_steps, write_steps
-from fewrank.stages.candidate import FOLD_QUERIES, training_documents
+from fewrank.stages.candidate import FOLD_QUERIES
 from fewrank.storage import digest, link_tree, read_json, staged, write_json
 
 # Shares of the judgments that it was tuned on. A correction matters sooner than an addition.
@@ -20,7 +20,13 @@ _OUTPUTS, _RECORD = "outputs", "tuned_on.json"
 
 
 class LastTuning:
-    def __init__(self, artifacts: Artifacts, params: Params, queries: Sequence[Query]) -> None:
+    def __init__(
+        self,
+        artifacts: Artifacts,
+        params: Params,
+        queries: Sequence[Query],
+        documents: Sequence[Document],
+    ) -> None:
         self._artifacts, self._queries = artifacts, queries
         self._folder = artifacts.workspace.last_tuning
         inputs = [
@@ -31,7 +37,7 @@ class LastTuning:
         ]
         settings = params.model_dump_json(include=_PARAMS)
         self._inputs = digest(*filter(Path.exists, inputs), salt=settings)
-        texts = {document.id: document.text for document in training_documents(artifacts)}
+        texts = {document.id: document.text for document in documents}
         self._judgments = {
             digest(salt=f"{_mark(query)} {grade} {texts.get(key)}")
             for query in queries

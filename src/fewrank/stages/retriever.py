@@ -21,7 +21,7 @@ from fewrank.evaluation.steps import (
 from fewrank.models.network import WEIGHTS_FILE, ModelCard
 from fewrank.params import Params
 from fewrank.progress import duration
-from fewrank.records import Label, Query
+from fewrank.records import Document, Label, Query
 from fewrank.search.bundle import has_model
 from fewrank.search.searcher import Searcher
 from fewrank.stages.artifacts import Artifacts, write_steps
@@ -49,25 +49,57 @@ def run(artifacts: Artifacts, params: Params) -> None:
         names = [THEME_TUNING] * themed + [QUERY_TUNING]
         steps = [too_few_queries(name, distinct(queries)) for name in names]
         write_steps(artifacts.retriever_steps, steps)
-    elif not (last := LastTuning(artifacts, params, queries)).restore():
-        write_steps(artifacts.retriever_steps, _tune(artifacts, params, queries, themed))
+        return
+    documents = training_documents(artifacts)
+    if not (last := LastTuning(artifacts, params, queries, documents)).restore():
+        write_steps(artifacts.retriever_steps, _tune(artifacts, params, queries, documents, themed))
         last.save()
 
 
-def _tune(artifacts: Artifacts, params: Params, queries: list[Query], themed: bool) -> list[Step]:
+class _Trials:
+    """Indexes the training documents once for each encoder."""
+
+    def __init__(self, artifacts: Artifacts, documents: list[Document], scratch: str) -> None:
+        self.documents = documents
+        self._artifacts, self._scratch = artifacts, scratch
+        self._made: dict[Path, tuple[Searcher, float]] = {}
+
+    def searcher(self, encoder: Path) -> Searcher:
+        if encoder not in self._made:
+            started = time.monotonic()
+            made = trial_searcher(self._artifacts, encoder, self._scratch, documents=self.documents)
+            self._made[encoder] = made, time.monotonic() - started
+        return self._made[encoder][0]
+
+    def cost(self, encoder: Path) -> str:
+        """A sentence on the whole corpus, for an encoder that has been tried."""
+        seconds = self._made[encoder][1] * document_count(self._artifacts) / len(self.documents)
+        return f"Indexing the corpus with it takes about {duration(seconds)} on this machine"
+
+
+def _tune(
+    artifacts: Artifacts,
+    params: Params,
+    queries: list[Query],
+    documents: list[Document],
+    themed: bool,
+) -> list[Step]:
     steps, with_themes = [], artifacts.themed_search_encoder
     with TemporaryDirectory() as scratch:
-        start = base = trial_searcher(artifacts, artifacts.base_encoder, scratch)
+        trials = _Trials(artifacts, documents, scratch)
+        start = base = trials.searcher(artifacts.base_encoder)
         if themed:
             _tune_on_themes(artifacts, params)
-            tuned, cost = _indexed(artifacts, with_themes, scratch)
+            tuned = trials.searcher(with_themes)
             after, before = (retrieval_quality(each, queries) for each in (tuned, start))
-            steps.append(validate_step(THEME_TUNING, after, before).noting(cost))
+            steps.append(
+                validate_step(THEME_TUNING, after, before).noting(trials.cost(with_themes))
+            )
             start = tuned if steps[-1].kept else start
-        steps.append(_tune_on_queries(artifacts, params, start, queries, scratch))
+        steps.append(_tune_on_queries(artifacts, params, start, queries, trials))
         if is_large(artifacts) and any(step.kept for step in steps):
             held = fold_encoders(artifacts, queries) if steps[-1].kept else []
-            folds = [Fold(trial_searcher(artifacts, x, scratch), own) for x, own in held]
+            folds = [Fold(trials.searcher(x), own) for x, own in held]
             after_ranker = gain_after_ranker(
                 folds or [Fold(start, queries)], base, queries, params.relevant_grade, params.seed
             )
@@ -83,15 +115,6 @@ def _tune(artifacts: Artifacts, params: Params, queries: list[Query], themed: bo
     if not steps[0].kept:
         shutil.rmtree(with_themes, ignore_errors=True)
     return steps
-
-
-def _indexed(artifacts: Artifacts, encoder: Path, scratch: str) -> tuple[Searcher, str]:
-    """A trial searcher, and a sentence on what the whole corpus would cost with its encoder."""
-    started = time.monotonic()
-    searcher = trial_searcher(artifacts, encoder, scratch)
-    seconds = (time.monotonic() - started) * document_count(artifacts)
-    took = duration(seconds / len(training_documents(artifacts)))
-    return searcher, f"Indexing the corpus with it takes about {took} on this machine"
 
 
 def _tune_on_themes(artifacts: Artifacts, params: Params) -> None:
@@ -113,7 +136,7 @@ def _tune_on_themes(artifacts: Artifacts, params: Params) -> None:
 
 
 def _tune_on_queries(
-    artifacts: Artifacts, params: Params, start: Searcher, queries: list[Query], scratch: str
+    artifacts: Artifacts, params: Params, start: Searcher, queries: list[Query], trials: _Trials
 ) -> Step:
     """Tune an encoder for each fold. If they gain on what they held out, save their average."""
     if params.retriever.steps == 0:
@@ -126,13 +149,12 @@ def _tune_on_queries(
     from fewrank.training.retriever.tuning import automatic_steps, tune_on_queries
     from fewrank.training.trainable import load_encoder
 
-    documents = training_documents(artifacts)
-    texts = [document.text for document in documents]
+    texts = [document.text for document in trials.documents]
     models, before, after = [], [], []
     for number, held in enumerate(held_out_folds(queries)):
         unseen = {query.id for query in held}
         seen = [query for query in queries if query.id not in unseen]
-        examples = mine(start, documents, seen, params.relevant_grade)
+        examples = mine(start, trials.documents, seen, params.relevant_grade)
         if not examples or not held:
             return Step(QUERY_TUNING, False, "too few distinct queries have a relevant document")
         steps = params.retriever.steps
@@ -142,11 +164,10 @@ def _tune_on_queries(
         export_tuned(model, folder, start.encoder.folder, texts)
         models.append(model)
         before.append(retrieval_quality(start, held))
-        tuned, cost = _indexed(artifacts, folder, scratch)
-        after.append(retrieval_quality(tuned, held))
+        after.append(retrieval_quality(trials.searcher(folder), held))
         step = validate_step(
             QUERY_TUNING, np.concatenate(after), np.concatenate(before), WORTH_ANOTHER_SPACE
-        ).noting(cost)
+        ).noting(trials.cost(folder))
         # A first fold that gains nothing saves the cost of the second.
         if after[0].mean() <= before[0].mean():
             return step
