@@ -6,7 +6,7 @@ from functools import lru_cache
 import regex
 
 from fewrank.search.analysis import UNSPACED, folded
-from fewrank.search.dictionaries import dictionary
+from fewrank.search.dictionaries import dictionary, frequencies
 from fewrank.search.summary import Vocabulary
 
 # A word that touches a digit, or is part of an address or a path, is a reference.
@@ -16,6 +16,10 @@ _PLAIN_WORD = regex.compile(
 )
 _ROMAN_NUMERAL = regex.compile(r"(?i)m{0,3}(c[md]|d?c{0,3})(x[cl]|l?x{0,3})(i[xv]|v?i{0,3})")
 _TWO_EDITS_FROM = 9
+_BARELY_HEARD, _DOUBLED = regex.compile(r"(?<=.)[aeiouh](?=.)|d(?=g)"), regex.compile(r"(.)\1+")
+_SOUNDING_ALIKE = str.maketrans("skqz", "cccc")
+# A mistake is at least this many times rarer than the word that was meant.
+_RARITY_OF_MISTAKES = 130
 # Each look-up compares a word with much of the vocabulary.
 _MOST_WORDS = 20
 
@@ -37,9 +41,16 @@ class Speller:
         return {
             word: _cased_like(word, other)
             for word, other in meant.items()
-            # Fennel is no typo for funnel.
-            if other and word.lower() not in dictionary(self._language)
+            if other and self._is_mistake(word.casefold(), other)
         }
+
+    def _is_mistake(self, typed: str, meant: str) -> bool:
+        """Fennel is no typo for funnel, nor chia for china. Seperate is one, however common."""
+        if typed in dictionary(self._language):
+            return False
+        used = frequencies(self._language)
+        is_rare = used.get(typed, 0) * _RARITY_OF_MISTAKES <= used.get(meant, 0)
+        return is_rare or _outline(typed) == _outline(meant)
 
     def _read(self, length: int) -> tuple[list[str], list[tuple[str, int]]]:
         words = self._index.words_of_length(length)
@@ -65,6 +76,14 @@ class Speller:
 def corrected(text: str, corrections: dict[str, str]) -> str:
     mended: str = _PLAIN_WORD.sub(lambda word: corrections.get(word[0], word[0]), text)
     return mended
+
+
+def _outline(word: str) -> str:
+    """What is left without the letters that people are unsure of."""
+    outline: str = _DOUBLED.sub(
+        r"\1", _BARELY_HEARD.sub("", folded(word).translate(_SOUNDING_ALIKE))
+    )
+    return outline
 
 
 def _cased_like(typed: str, word: str) -> str:
