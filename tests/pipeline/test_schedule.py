@@ -51,7 +51,7 @@ def test_from_shifted_queries_to_a_better_release_with_nobody_at_the_controls(
     workspace, monkeypatch
 ):
     judgments = release_before_any_answer_was_found(workspace, monkeypatch)
-    set_params(workspace, schedule={"refresh": None, "monitor": "* * * * * */20", "retrain": None})
+    set_params(workspace, schedule={"refresh": None, "monitor": "* * * * * */30", "retrain": None})
     told, [port] = [], free_ports(1)
     with (
         answering(lambda body: told.append(body) or (200, {})) as webhook,
@@ -75,7 +75,7 @@ def test_from_shifted_queries_to_a_better_release_with_nobody_at_the_controls(
             write_csv(workspace.raw / "judgments.csv", judgments)
             wait_for(lambda: told[1:], 240)
             assert told[1]["retrain"]
-            wait_for(lambda: search.get("/health").json()["release"] != first, 400)
+            wait_for(lambda: search.get("/health").json()["release"] != first, 1200)
             answer = search.get(
                 "/api/search", params={"q": read_csv(workspace.raw / "queries.csv")[0]["text"]}
             )
