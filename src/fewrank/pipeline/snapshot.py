@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from dvc.lock import LockError
 from dvc.repo import Repo
 
 from fewrank.errors import RunUnderWayError
@@ -13,8 +14,8 @@ from fewrank.workspace import Workspace
 
 
 def record_snapshot(workspace: Workspace) -> None:
-    """A run that is under way records it at its end."""
-    with suppress(RunUnderWayError), only_run(workspace):
+    """A run that is under way records it at its end. If DVC is busy, the next refresh does."""
+    with suppress(RunUnderWayError, LockError), only_run(workspace):
         with changing(workspace) as state, Repo(str(workspace.root)) as repo, repo.lock:
             write_snapshot(workspace, state)
             # Not `dvc commit`, which would also vouch for inputs that the gate has never seen.
