@@ -38,7 +38,7 @@ def run(folder: Path, allow_deletions: bool) -> None:
     """Run the pipeline as a Prefect flow. Stages that are up to date are skipped."""
     from fewrank.evaluation.summary import standing
     from fewrank.pipeline.dag import is_current, only_run, reproduce, stage_names
-    from fewrank.pipeline.prefect_server import isolate_prefect
+    from fewrank.pipeline.prefect_server import temporary_server
     from fewrank.releases.registry import live_record, read_state
     from fewrank.stages.sources import ALLOW_DELETIONS
     from fewrank.storage import read_json
@@ -46,23 +46,25 @@ def run(folder: Path, allow_deletions: bool) -> None:
     workspace, temporary = _prepared(folder), not os.environ.get("PREFECT_API_URL")
     if allow_deletions:
         os.environ[ALLOW_DELETIONS] = "1"
-    if temporary:
-        isolate_prefect(home := workspace.made_logs() / "prefect-temporary")
-        # Prefect also takes a server from any prefect.toml or .env in the current folder.
-        os.chdir(home)
-        # Ctrl-C ends the temporary server too, and Prefect would keep trying to tell it so.
-        for stop in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(stop, lambda number, _: os._exit(128 + number))
     os.environ.setdefault("PREFECT_LOGGING_LEVEL", "CRITICAL")
-    os.environ["PREFECT_SERVER_EPHEMERAL_ENABLED"] = str(temporary)
-    os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "120")
     with only_run(workspace):
+        server, ran = None, []
+        if temporary:
+            # It takes ten seconds to start, so it starts before anyone knows that it is needed.
+            (home := workspace.made_logs() / "prefect-temporary").mkdir(0o700, exist_ok=True)
+            # Prefect also takes a server from any prefect.toml or .env in the current folder.
+            os.chdir(home)
+            server = temporary_server(home)
+            # Nobody reads this server, so a stop need not wait for it to be told.
+            for stop in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(stop, lambda number, _: os._exit(128 + number))
         first, *others = stage_names(workspace)
         reproduce(workspace, first)
-        ran = []
-        # Prefect's temporary server takes ten seconds to start, and would record nothing.
-        if not (temporary and is_current(workspace, *others)):
-            ran = _flows(workspace, "pipeline")["pipeline"](str(workspace.root), begun=True)
+        if not (server and is_current(workspace, *others)):
+            pipeline = _flows(workspace, "pipeline")["pipeline"]
+            if server:
+                server.wait()
+            ran = pipeline(str(workspace.root), begun=True)
     verdict = read_json(workspace.verdict)
     print_line(verdict["message"] if "release" in ran else _checked(workspace))
     # Not the verdict's own sentence, which a rollback may have outdated.
