@@ -22,8 +22,7 @@ _COMMA_LANGUAGES = (
 
 def number_in(text: str, decimal_comma: bool = False) -> float | None:
     """As people write amounts. `decimal_comma` decides only where there are two readings."""
-    by_point, by_comma = _readings(text)
-    return by_comma if by_point is None or (decimal_comma and by_comma is not None) else by_point
+    return _chosen(*_readings(text), decimal_comma)
 
 
 def numbers_of(metadata: Mapping[str, str]) -> dict[str, list[float]]:
@@ -31,11 +30,13 @@ def numbers_of(metadata: Mapping[str, str]) -> dict[str, list[float]]:
     numbers = defaultdict[str, list[float]](list)
     for name, cell in metadata.items():
         for text in matching_values(field := name.casefold(), cell):
+            readings = _readings(text)
             for decimal_comma in (False, True):
+                value = _chosen(*readings, decimal_comma)
                 # A code such as 5e400 reads as infinity, which Weaviate cannot store.
-                if (value := number_in(text, decimal_comma)) is not None and math.isfinite(value):
+                if value is not None and math.isfinite(value):
                     numbers[stored_field(field, decimal_comma)].append(value)
-            if style := _style(text):
+            if style := _style(text, *readings):
                 numbers[style + field] = [1]
     return dict(numbers)
 
@@ -60,8 +61,11 @@ def _readings(text: str) -> tuple[float | None, float | None]:
     )
 
 
-def _style(text: str) -> str:
-    by_point, by_comma = _readings(text)
+def _chosen(by_point: float | None, by_comma: float | None, decimal_comma: bool) -> float | None:
+    return by_comma if by_point is None or (decimal_comma and by_comma is not None) else by_point
+
+
+def _style(text: str, by_point: float | None, by_comma: float | None) -> str:
     if by_point == by_comma:
         return ""
     if by_point is None or by_comma is None:
